@@ -1,0 +1,1 @@
+"""From the confidences of two dates to candidate edits."""

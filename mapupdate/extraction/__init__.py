@@ -1,0 +1,1 @@
+"""From road confidences to a routable graph with speeds."""

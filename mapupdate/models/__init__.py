@@ -1,0 +1,1 @@
+"""The networks, their weights, and cached inference a tile at a time."""

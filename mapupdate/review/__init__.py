@@ -1,0 +1,1 @@
+"""Verdicts on candidates, and exports for map editors."""

@@ -1,0 +1,1 @@
+"""APLS, precision and recall."""

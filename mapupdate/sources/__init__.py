@@ -1,0 +1,1 @@
+"""Where scenes come from: samples, services, data sets and the generated town."""

@@ -1,0 +1,1 @@
+"""The method comparison and the look-angle experiment."""

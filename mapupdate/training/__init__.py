@@ -1,0 +1,1 @@
+"""Targets, augmentation and the loops that make the weights."""

@@ -1,0 +1,1 @@
+"""The Streamlit app's navigation, map and shared widgets."""
