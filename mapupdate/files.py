@@ -1,9 +1,11 @@
 """Where mapupdate keeps files, and how it writes them whole or not at all."""
 
+import hashlib
 import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 
 import platformdirs
@@ -45,3 +47,20 @@ def atomic_path(target: StrPath) -> Iterator[Path]:
         raise InputError(
             f"{target}: cannot be written ({error.strerror}). Free some space or choose another folder."
         ) from error
+
+
+def content_hash(path: Path) -> str:
+    """The SHA-256 of a file, read once for as long as the file stays as it is."""
+    status = path.stat()
+    return _hash_of_version(path, (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino))
+
+
+@lru_cache(maxsize=65536)
+def _hash_of_version(path: Path, _version: tuple[int, ...]) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*parts: object) -> str:
+    """A short name for values whose `repr` says all about them."""
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]

@@ -1,0 +1,189 @@
+"""What `detect` found, and its files."""
+
+import json
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+import geopandas as gpd
+import numpy as np
+import shapely
+
+from mapupdate.change.thresholds import Thresholds
+from mapupdate.errors import InputError
+from mapupdate.files import StrPath, atomic_path
+from mapupdate.geo.grid import Grid
+from mapupdate.geo.lines import as_lines, join_onto, network_labels
+from mapupdate.geo.scene import Scene
+
+FORMAT_VERSION = 1
+CANDIDATES_FILE = "candidates.geojson"
+SETTINGS_FILE = "settings.json"
+
+COLUMNS = {
+    "id": "str",
+    "kind": "str",
+    "score": "float64",
+    "kept": "bool",
+    "connected": "bool",
+    "mismatch": "float64",
+    "new_confidence": "float64",
+    "old_confidence": "float64",
+    "length_m": "float64",
+    "area_m2": "float64",
+    "speed_mph": "float64",
+    "map_feature": "Int64",
+}
+"""The candidates' columns; docs/reference.md says what each means."""
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """How far east and north of its place in the new image a thing lies in the old image, and on the map."""
+
+    old_shift_m: tuple[float, float] = (0.0, 0.0)
+    map_shift_m: tuple[float, float] = (0.0, 0.0)
+
+    def image_grid(self, grid: Grid, date: str) -> Grid:
+        """Where to read the "old" or "new" image so that it fits a grid in the map's frame."""
+        east_m, north_m = np.subtract(self.old_shift_m if date == "old" else (0, 0), self.map_shift_m)
+        return grid.shifted(float(east_m), float(north_m))
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Candidate edits, kept and pruned, in the scene grid's CRS and the map's frame."""
+
+    scene: Scene
+    candidates: gpd.GeoDataFrame
+    thresholds: Thresholds
+    method: str
+    find: tuple[str, ...]
+    alignment: Alignment = field(default_factory=Alignment)
+    weights: dict[str, Any] = field(default_factory=dict)
+
+    def kept(self, kind: str | None = None) -> gpd.GeoDataFrame:
+        """The candidates that pass the thresholds, of one kind or of all."""
+        kept = self.candidates[self.candidates["kept"]]
+        return kept if kind is None else kept[kept["kind"] == kind]
+
+    def with_filter(self, t_filter: float) -> "Result":
+        """The same candidates, kept or pruned at another T_filter."""
+        candidates = self.candidates.assign(kept=self.candidates["score"] >= t_filter)
+        candidates["connected"] = _reaches_map(candidates, self.scene)
+        return replace(self, candidates=candidates, thresholds=replace(self.thresholds, filter=t_filter))
+
+    def roads_before(self) -> gpd.GeoDataFrame:
+        """The mapped roads, with `speed_mph`."""
+        return self.scene.ways.loc[self.scene.ways["is_road"], ["speed_mph", "geometry"]]
+
+    def roads_after(self) -> gpd.GeoDataFrame:
+        """The mapped roads less the removed stretches, joined with the new roads, with `speed_mph` and `is_new`."""
+        before, added = self.roads_before(), self.kept("new_road")
+        mapped, joined = join_onto(before.geometry.to_numpy(), added.geometry.to_numpy())
+        for stretch in self.kept("removed_road").geometry:
+            gone = stretch.buffer(0.05, cap_style="flat")
+            hit = shapely.length(shapely.intersection(mapped, gone)) > 1
+            mapped[hit] = shapely.difference(mapped[hit], gone)
+        columns = {
+            "speed_mph": np.concatenate([before["speed_mph"], added["speed_mph"]]),
+            "is_new": np.repeat([False, True], [len(before), len(added)]),
+        }
+        roads = gpd.GeoDataFrame(columns, geometry=np.concatenate([mapped, joined]), crs=before.crs).explode()
+        return roads[roads.length > 0.1].reset_index(drop=True)
+
+    def for_files(self, frame: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
+        """A frame in WGS 84, or in local metres with no CRS if the imagery has no georeference."""
+        return frame.to_crs(4326) if self.scene.georeferenced else frame.set_crs(None, allow_override=True)
+
+    def save(self, folder: StrPath) -> Path:
+        """Write `candidates.geojson` and `settings.json` into a folder, and return it."""
+        scene = self.scene
+        paths = {
+            "old": scene.old.path,
+            "new": scene.new.path,
+            "road_map": scene.road_map and scene.road_map.path,
+            "truth": scene.truth_path,
+        }
+        settings = {
+            "format_version": FORMAT_VERSION,
+            "method": self.method,
+            "find": self.find,
+            "thresholds": asdict(self.thresholds),
+            "alignment": asdict(self.alignment),
+            "weights": self.weights,
+            "georeferenced": scene.georeferenced,
+            "grid": asdict(scene.grid),
+            "scene": {
+                "name": scene.name,
+                **scene.image_options,
+                **{k: p and str(p) for k, p in paths.items()},
+            },
+        }
+        folder = Path(folder)
+        if scene.road_map is not None and scene.road_map.path is None:
+            settings["scene"]["road_map"] = str((folder / "map.geojson").resolve())  # type: ignore[index]
+            with atomic_path(folder / "map.geojson") as scratch:
+                scratch.write_text(scene.road_map.features.to_json(to_wgs84=True, default=str))
+        with atomic_path(folder / CANDIDATES_FILE) as first, atomic_path(folder / SETTINGS_FILE) as second:
+            first.write_text(self.for_files(self.candidates).to_json(drop_id=True))
+            second.write_text(json.dumps(settings, indent=2) + "\n")
+        return folder
+
+    @classmethod
+    def load(cls, folder: StrPath) -> "Result":
+        """Open a folder that `save` wrote. The scene's files must still be where they were."""
+        folder = Path(folder)
+        try:
+            settings = json.loads((folder / SETTINGS_FILE).read_bytes())
+            if settings["format_version"] != FORMAT_VERSION:
+                raise InputError(f"{folder}: was saved in a newer format. Upgrade mapupdate.")
+            features = json.loads((folder / CANDIDATES_FILE).read_bytes())["features"]
+            scene = replace(Scene.from_files(**settings["scene"]), grid=Grid(**settings["grid"]))
+            stored = gpd.GeoDataFrame.from_features(
+                features, crs=4326 if scene.georeferenced else scene.grid.crs, columns=[*COLUMNS, "geometry"]
+            )
+            return cls(
+                scene,
+                stored.astype(COLUMNS).to_crs(scene.grid.crs),
+                Thresholds(**settings["thresholds"]),
+                settings["method"],
+                tuple(settings["find"]),
+                Alignment(**{name: tuple(shift) for name, shift in settings["alignment"].items()}),
+                settings["weights"],
+            )
+        except InputError:
+            raise
+        except (OSError, ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{folder}: not a whole result ({error}). Name a folder that `mapupdate detect` wrote."
+            ) from error
+
+    def summary(self) -> str:
+        """What was kept, in a line."""
+        parts = []
+        for find, kind, name in (("roads", "new_road", "new"), ("removed", "removed_road", "removed")):
+            if find in self.find:
+                kept = self.kept(kind)
+                parts.append(f"{len(kept)} {name} roads ({kept['length_m'].sum() / 1000:.2f} km)")
+        if "buildings" in self.find:
+            parts.append(f"{len(self.kept('new_building'))} new buildings")
+        return f"{', '.join(parts)}; {(~self.candidates['kept']).sum()} pruned"
+
+    def __repr__(self) -> str:
+        return f"<Result {self.scene.name}: {self.summary()}>"
+
+
+def _reaches_map(candidates: gpd.GeoDataFrame, scene: Scene) -> np.ndarray:
+    """Whether one can drive from the map into each new road, over kept roads. True for other kinds."""
+    is_new_road = (candidates["kind"] == "new_road").to_numpy()
+    geometries = candidates.geometry.to_numpy()
+    mapped = shapely.STRtree(scene.ways.geometry[scene.ways["is_road"]].to_numpy())
+    touches = np.zeros(len(candidates), bool)
+    for end in (0, -1):
+        touches[mapped.query(shapely.get_point(geometries, end), "dwithin", 0.3)[0]] = True
+    kept = np.flatnonzero(is_new_road & candidates["kept"].to_numpy())
+    groups = network_labels(as_lines(geometries[kept]))
+    reached = kept[np.isin(groups, groups[touches[kept]])]
+    touches[shapely.STRtree(geometries[reached]).query(geometries, "dwithin", 1e-3)[0]] = True
+    return touches | ~is_new_road
