@@ -118,7 +118,7 @@ class Sun:
 
 @dataclass(frozen=True)
 class Frame:
-    """Local axes: `x` runs along `direction`, and `y` a quarter turn from it, or the other way if `side` < 0."""
+    """Local axes: `x` runs along `direction`, and `y` a quarter turn from it, to the given `side`."""
 
     origin: np.ndarray
     direction: np.ndarray
@@ -161,6 +161,8 @@ class Plan:
         return np.asarray(colour) * (1 + self.rng.normal(0, spread) + self.rng.normal(0, spread / 9, 3))
 
     def cover(self, points: np.ndarray, name: str, dates: Dates = BOTH, spread: float = 0.06) -> None:
+        if not len(points):
+            return
         tint = self.vary((1, 1, 1), spread)
         for date in dates:
             self.covers.append(Cover(points, np.array(COVERS[name][date == self.dry_date]) * tint, date))

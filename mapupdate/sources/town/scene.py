@@ -45,7 +45,7 @@ class Town:
         return Affine(gsd_m, 0, _WEST_M, 0, -gsd_m, _NORTH_M)
 
     def render(self, date: Date, *, gsd_m: float = PAINT_GSD_M, look: Look | None = None) -> np.ndarray:
-        """The town as uint8 (H, W, 3) RGB, from straight above or as one of the MVOI collects would see it."""
+        """The town as uint8 (H, W, 3) RGB, from straight above or as an MVOI collect would see it."""
         sun = self._plan.suns[_checked(date)]
         if date not in self._surfaces:
             self._surfaces[date] = cast_shadows(paint(self._plan, date, self.seed), sun)
