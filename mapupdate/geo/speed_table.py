@@ -74,7 +74,7 @@ def _table_mph(tags: dict[str, list[str]]) -> float | None:
 def _texts(value: Any) -> list[str]:
     """The values of one attribute. OSMnx merges ways into lists, and files hold those lists as text."""
     if isinstance(value, list | tuple | set | np.ndarray):
-        return [text for item in np.ravel(np.array(value, dtype=object)) for text in _texts(str(item))]
+        return [text for item in value for text in _texts(item)]
     return [text.strip() for text in re.split(r"[;|\[\]'\"]|, ", str(value).lower()) if text.strip()]
 
 

@@ -12,6 +12,7 @@ from mapupdate.sources.town.painting import HEIGHT_STEP_M, PAINT_GSD_M, Surface
 from mapupdate.sources.town.plan import Sun, compass
 
 _SKYLIGHT = np.array((0.36, 0.41, 0.5))
+_SHADOW_DEPTH_M = 0.5  # keeps the steps of a sloping roof from shading one another
 
 
 def cast_shadows(surface: Surface, sun: Sun) -> Surface:
@@ -21,10 +22,11 @@ def cast_shadows(surface: Surface, sun: Sun) -> Surface:
     # Each pass doubles how far the shadows have reached.
     for reach_px in 2 ** np.arange(math.ceil(math.log2(256 / drop_per_px))):
         source, target = _shift(beams.shape, -sun.toward * reach_px)
-        lowered = cv2.subtract(beams[source], round(reach_px * drop_per_px))
+        drop = int(reach_px * drop_per_px)
+        lowered = np.maximum(beams[source], drop) - drop
         np.maximum(beams[target], lowered, out=beams[target])
-    shadow = cv2.compare(cv2.subtract(beams, surface.heights), 5, cv2.CMP_GT)
-    shadow = cv2.GaussianBlur(shadow, (3, 3), 0.7)
+    shaded = beams - surface.heights > _SHADOW_DEPTH_M / HEIGHT_STEP_M
+    shadow = cv2.GaussianBlur(shaded * np.uint8(255), (3, 3), 0.7)
     light = cv2.merge([cv2.convertScaleAbs(shadow, alpha=sky - 1, beta=255) for sky in _SKYLIGHT])
     return replace(surface, rgb=cv2.multiply(surface.rgb, light, scale=1 / 255))
 
@@ -36,15 +38,17 @@ def lean(surface: Surface, sun: Sun, look: Look) -> np.ndarray:
     sunlit = np.clip(0.5 - 0.7 * direction @ sun.toward, 0, 1)
     light = _SKYLIGHT + (1 - _SKYLIGHT) * sunlit
     sides = cv2.transform(surface.rgb, np.diag(0.2 + 0.8 * light))
-    sides[surface.roofs > 0] = palette.WALL * light
+    roofs = surface.roofs > 0
+    sides[roofs] = 0.5 * (sides[roofs] + palette.WALL * light)
     level_step = PAINT_GSD_M / math.tan(math.radians(look.incidence_deg)) / HEIGHT_STEP_M
     view = surface.rgb.copy()
     for reach_px in range(round(surface.heights.max() / level_step) + 1):
         source, target = _shift(view.shape, direction * reach_px)
-        low, high = (max(math.ceil((reach_px + half) * level_step), 1) for half in (-0.5, 0.5))
+        # Sides start a level late, or the steps of a sloping roof would show as stripes.
+        low, high = (max(math.ceil((reach_px + lag) * level_step), 1) for lag in (-0.5, 1.5))
         heights = surface.heights[source]
-        cv2.copyTo(surface.rgb[source], cv2.compare(heights, low, cv2.CMP_GE), view[target])
-        cv2.copyTo(sides[source], cv2.compare(heights, high, cv2.CMP_GE), view[target])
+        cv2.copyTo(surface.rgb[source], (heights >= low).view(np.uint8), view[target])
+        cv2.copyTo(sides[source], (heights >= high).view(np.uint8), view[target])
     return view
 
 

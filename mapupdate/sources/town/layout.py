@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
@@ -46,8 +47,8 @@ def lay_out(seed: int, size_m: float) -> Plan:
     plan = Plan(size_m, rng, {"old": old_sun, "new": new_sun}, "old" if rng.random() < 0.6 else "new")
     plan.cover(ring(shapely.box(-20, -20, size_m + 20, size_m + 20)), plan.pick(palette.WILD_COVERS[:2]))
     districts = lay_main_roads(plan)
-    # Every town has these, in its largest districts that a side road can reach.
-    uses = itertools.chain(
+    # What every town should have comes first, so that it gets the largest districts.
+    uses: Iterator[Callable[[Plan, shapely.Polygon], None]] = itertools.chain(
         (partial(_subdivision, over_track=True), _suburb, _campus, _cleared_land, _farm, _airfield),
         itertools.cycle(
             (_suburb, _subdivision, _woods, _suburb, _farm, _suburb, _subdivision, _shops, _scrub)
@@ -79,13 +80,14 @@ def _subdivision(plan: Plan, district: shapely.Polygon, *, over_track: bool = Fa
     else:
         _scrub(plan, district, OLD)
     plan.cover(ring(district), plan.pick(palette.WILD_COVERS), NEW)
-    built_share = 0.95 if over_track else plan.pick((0.04, 0.5, 0.9, 1.0))
+    built_share = plan.pick((0.9, 1.0)) if over_track else plan.pick((0.04, 0.5, 0.85, 1.0, 1.0))
     streets = StreetGrower(plan, district, street_paving(plan, lived_in=built_share > 0.6), NEW).network()
     graded = shapely.union_all([street.line.buffer(50) for street in streets])
     graded = graded.buffer(30).buffer(-30).simplify(9) & district
     for part in shapely.get_parts(graded):
-        plan.cover(ring(part), "soil", NEW)
-    _add_machine_tracks(plan, graded)
+        plan.cover(ring(part), "soil" if built_share < 1 else "dry lawn", NEW)
+    if built_share < 1:
+        _add_machine_tracks(plan, graded)
     build_houses(plan, streets, neighbourhood(plan, NEW, built_share))
     track = streets[0].line if over_track and streets else shapely.LineString()
     if not track.is_empty:
@@ -156,14 +158,15 @@ def _airfield(plan: Plan, district: shapely.Polygon) -> None:
 def _campus(plan: Plan, district: shapely.Polygon) -> None:
     """Shops, and a walkway along the shaded side of a long, tall building."""
     toward_sun = plan.suns["old"].toward
-    gates = [point for road in plan.roads if road.line.distance(district) < 20 for point in road.points]
-    frames = [Frame(gate, side * across(toward_sun), -side) for gate in gates for side in (1, -1)]
-    for length_m, frame in itertools.product((130, 90, 60, 45), frames):
-        site = frame.box(22, -4, length_m, 31)
+    gates = [mouth_frame(mouth) for mouth in mouths(plan, district)]
+    # The walkway runs across the sunlight; where the road does too, it first steps away from the road.
+    for length_m, inset_m, gate, side in itertools.product((130, 90, 60), (0, 40), gates, (1, -1)):
+        frame = Frame(gate.place((inset_m, 0)), side * across(toward_sun), -side)
+        site = frame.box(22, -20, length_m, 31)
         if shapely.contains_xy(district, site).all() and plan.fits(site):
-            walkway = frame.box(0, -2, length_m - 4, 2)
-            plan.fill(walkway, palette.CONCRETE, Layer.DRIVE)
-            _add_trap(plan, "walkway", shapely.Polygon(walkway))
+            path = shapely.LineString([gate.origin, frame.origin, frame.place((length_m - 6, 0))])
+            plan.fill(ring(path.buffer(2)), palette.CONCRETE, Layer.DRIVE)
+            _add_trap(plan, "walkway", path.buffer(2))
             hall = Frame(frame.place((22, 13)), frame.direction, frame.side)
             add_hall(plan, hall, length_m - 22, 18, 16, BOTH)
             plan.take(site)

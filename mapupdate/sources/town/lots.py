@@ -54,7 +54,7 @@ def neighbourhood(plan: Plan, dates: Dates, built_share: float) -> Neighbourhood
         lawns=[plan.pick(("lawn", "lawn", "dry lawn", "dry lawn", "scrub")) for _ in range(4)],
         trees_per_lot=rng.uniform(0.3, 2.5) if young else rng.uniform(1.5, 7),
         crown_radius_m=rng.uniform(1.4, 2.4) if young else rng.uniform(2.6, 6),
-        pool_share=plan.pick((0.03, 0.12, 0.4)),
+        pool_share=plan.pick((0.03, 0.1, 0.3)),
         built_share=built_share,
         dates=dates,
     )
@@ -68,7 +68,7 @@ def build_houses(plan: Plan, streets: list[Road], style: Neighbourhood) -> None:
             depth_m = plan.rng.uniform(13, 20)
             front_m = style.setback_m + plan.rng.uniform(0, 1.5)
             if not plan.fits(
-                frame.box(-width_m / 2 - 1, front_m - 1, width_m / 2 + 1, front_m + depth_m + 1)
+                frame.box(-width_m / 2 - 1.2, front_m - 1.5, width_m / 2 + 1.2, front_m + depth_m + 1.5)
             ):
                 continue
             plan.take(frame.box(-width_m / 2, front_m, width_m / 2, front_m + depth_m))

@@ -39,10 +39,10 @@ def paint(plan: Plan, date: Date, seed: int) -> Surface:
     _draw(rgb, (mark for mark in marks if mark.layer == Layer.ROOF))
     _paint_trees(rgb, heights, roofs, plan, date)
     weathering = _noise(passing, size_px, {60: 0.02, 12: 0.018, 3: 0.018, 1: 0.022})
-    return Surface(scaled(rgb, weathering + 1), heights, roofs)
+    return Surface(_scaled(rgb, weathering + 1), heights, roofs)
 
 
-def scaled(rgb: np.ndarray, gain: np.ndarray) -> np.ndarray:
+def _scaled(rgb: np.ndarray, gain: np.ndarray) -> np.ndarray:
     """An image times a gain for each pixel, of at most 2."""
     return cv2.multiply(rgb, cv2.merge([cv2.convertScaleAbs(gain, alpha=128)] * 3), scale=1 / 128)
 
@@ -65,7 +65,7 @@ def _paint_land(
     columns, rows = (axis + _noise(lasting, half_px, {9: 0.5, 2: 0.35}) for axis in (steps, steps[:, None]))
     land = cv2.remap(land, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     land = cv2.resize(land, None, fx=2, fy=2)[:size_px, :size_px]
-    return scaled(land, 1 + _noise(passing, size_px, {5: 0.025, 2: 0.04}))
+    return _scaled(land, 1 + _noise(passing, size_px, {5: 0.025, 2: 0.04}))
 
 
 def _paint_buildings(rgb: np.ndarray, plan: Plan, date: Date) -> tuple[np.ndarray, np.ndarray]:
@@ -162,7 +162,7 @@ def _pixels(paths: Sequence[np.ndarray]) -> list[np.ndarray]:
 
 def _noise(rng: np.random.Generator, size_px: int, spread_by_scale_px: dict[int, float]) -> np.ndarray:
     """Smooth noise at several scales, coarsest first, each added on a grid no finer than it needs."""
-    total = np.zeros((1, 1), np.float32)
+    total: np.ndarray = np.zeros((1, 1), np.float32)
     for scale_px, spread in spread_by_scale_px.items():
         cells = math.ceil(size_px / scale_px)
         total = cv2.resize(total, (cells, cells), interpolation=cv2.INTER_CUBIC)

@@ -20,16 +20,17 @@ WILD_COVERS = ("grass", "dry grass", "scrub")
 FIELD_COVERS = ("crop", "ploughed", "winter crop", "dry grass", "grass")
 
 CONCRETE: Colour = (194, 190, 180)
+GRAVEL: Colour = (186, 176, 158)
 DIRT: Colour = (184, 168, 140)
 WHITE_PAINT: Colour = (232, 232, 226)
 YELLOW_PAINT: Colour = (214, 188, 104)
 FENCE: Colour = (84, 76, 66)
-POOL: Colour = (92, 172, 190)
+POOL: Colour = (98, 160, 176)
 ASPHALTS: tuple[Colour, ...] = ((74, 76, 82), (98, 99, 102), (118, 118, 118), (138, 136, 132))
 PAVEMENTS: tuple[Colour, ...] = (*ASPHALTS, (160, 158, 152), (178, 175, 166), (192, 188, 178))
 HOUSE_ROOFS: tuple[Colour, ...] = (
     *((74, 76, 80), (92, 92, 94), (112, 112, 114), (140, 140, 140), (100, 90, 82)),
-    *((122, 106, 92), (152, 136, 116), (128, 120, 110), (152, 102, 84), (166, 164, 158)),
+    *((122, 106, 92), (152, 136, 116), (128, 120, 110), (146, 104, 88), (166, 164, 158)),
 )
 FLAT_ROOFS: tuple[Colour, ...] = (
     (222, 222, 218),

@@ -14,6 +14,8 @@ def pave(plan: Plan) -> None:
     for road in reversed(plan.roads):
         paving = road.paving
         if paving.surface == "unpaved":
+            plan.cover(ring(road.outline.buffer(3)), "woods", road.dates)  # weeds in the ditches
+            plan.stroke([road.points], palette.GRAVEL, Layer.DRIVE, road.dates, paving.width_m - 1)
             add_dirt_track(plan, road.line, paving.width_m, road.dates)
             continue
         _add_edges(plan, road)

@@ -154,7 +154,7 @@ class Plan:
         self._taken = np.zeros((math.ceil(self.size_m),) * 2, np.uint8)
 
     def pick(self, choices: Sequence[T]) -> T:
-        return choices[self.rng.integers(len(choices))]
+        return choices[int(self.rng.integers(len(choices)))]
 
     def vary(self, colour: Colour | np.ndarray, spread: float = 0.07) -> np.ndarray:
         """A colour a little lighter or darker, and slightly off hue."""
@@ -187,14 +187,14 @@ class Plan:
 
     def free(self, points: np.ndarray) -> np.ndarray:
         """Which of the points lie in the town, on ground that nothing has taken."""
-        inside = ((points >= 0) & (points < self.size_m)).all(axis=-1)
+        inside = (points.min(axis=-1) >= 0) & (points.max(axis=-1) < self.size_m)
         cells = np.where(inside[..., None], points, 0).astype(int)
         return inside & (self._taken[cells[..., 1], cells[..., 0]] == 0)
 
     def fits(self, box: np.ndarray) -> bool:
         """Whether all of a rectangle, given by its corners in order, is free."""
         x_steps, y_steps = (
-            np.linspace((0, 0), edge, int(math.hypot(*edge) / 2) + 2) for edge in box[[1, 3]] - box[0]
+            np.linspace((0, 0), edge, int(math.hypot(*edge)) + 2) for edge in box[[1, 3]] - box[0]
         )
         return bool(self.free(box[0] + x_steps[:, None] + y_steps).all())
 

@@ -23,6 +23,7 @@ _SECTIONS = {
     "unclassified": ((1,), 2.2),
 }
 _LANE_M = 3.6
+_LOOP_SHARE = 0.4
 
 Mouth = tuple[Road, int, int]  # a road, one of its vertices, and the side
 
@@ -150,8 +151,12 @@ class StreetGrower:
         points = [frame.origin]
         heading = math.atan2(frame.direction[1], frame.direction[0])
         bend, drift = rng.normal(0, self.bendiness), 0.0
-        corner_step, corner_sign = self.block_steps * rng.integers(1, 5) - 2, self.plan.pick((-1, 1))
+        corner_step, corner_sign = self.block_steps * int(rng.integers(1, 5)) - 2, self.plan.pick((-1, 1))
+        corners = [corner_step] if self.bendiness else []
         joins = may_join and rng.random() < self.join_share
+        if joins and rng.random() < _LOOP_SHARE:
+            # Two corners the same way bring the street back to the road that it left.
+            corners = [self.block_steps - 2, 2 * self.block_steps + int(rng.integers(0, 5))]
         for step in range(1, steps[1] + 1):
             direction = np.array([math.cos(heading), math.sin(heading)])
             point = (points[-1] + STEP_M * direction).round(2)
@@ -165,7 +170,7 @@ class StreetGrower:
                     return self._add([*points, *link[1:-1].round(2), end], (mouth[0], road), 0)
                 break
             points.append(point)
-            if self.bendiness and corner_step <= step < corner_step + 5:
+            if any(corner <= step < corner + 5 for corner in corners):
                 heading += corner_sign * math.pi / 10
             elif step > 2:
                 # Pulled back toward its first heading, a street stays in line with its neighbours.
@@ -187,7 +192,7 @@ class StreetGrower:
         end = road.points[index]
         link = shapely.LineString([point + 2 * STEP_M * direction, end])
         crowded = np.linalg.norm(np.array(self.junctions) - end, axis=1).min() < 40 or any(
-            other is not road and other.line.distance(link) < 48 for other in self.neighbours
+            other is not road and other.line.distance(link) < 42 for other in self.neighbours
         )
         glancing = abs(tangents(road.points)[index] @ direction) > 0.6
         return None if crowded or glancing or road.paving.highway == "motorway" else (road, end)
