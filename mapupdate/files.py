@@ -49,6 +49,15 @@ def atomic_path(target: StrPath) -> Iterator[Path]:
         ) from error
 
 
+def check_writable(folder: Path) -> None:
+    """Refuse an output folder before a long job, not after it."""
+    nearest = next(path for path in (folder, *folder.resolve().parents) if path.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise InputError(
+            f"{folder}: cannot be written, as {nearest} is a file or read-only. Choose another folder."
+        )
+
+
 def content_hash(path: Path) -> str:
     """The SHA-256 of a file, read once for as long as the file stays as it is."""
     status = path.stat()

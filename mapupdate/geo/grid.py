@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+import geopandas as gpd
 import numpy as np
 import shapely
 from affine import Affine
@@ -85,6 +86,11 @@ class Grid:
     def outline(self) -> shapely.Polygon:
         """The grid's extent in pixel coordinates."""
         return shapely.box(0, 0, self.width, self.height)
+
+
+def for_files(frame: gpd.GeoDataFrame, *, georeferenced: bool) -> gpd.GeoDataFrame:
+    """A frame in WGS 84, or in local metres with no CRS if its imagery has no georeference."""
+    return frame.to_crs(4326) if georeferenced else frame.set_crs(None, allow_override=True)
 
 
 def utm_crs(longitude: float, latitude: float) -> str:

@@ -1,5 +1,6 @@
 """Road networks as arrays of shapely lines, which join where they share an exact vertex."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -67,10 +68,51 @@ def network_labels(lines: Lines) -> NDArray:
     return connected_components(links, directed=False)[1][: len(lines)]
 
 
-def points_along(lines: Lines, spacing: float) -> tuple[NDArray, NDArray, NDArray]:
-    """Midpoints of short pieces of the lines, with the length and the line index of each piece."""
-    segments, owner = segments_of(shapely.segmentize(lines, spacing))
-    return segments.mean(axis=1), np.linalg.norm(segments[:, 1] - segments[:, 0], axis=1), owner
+@dataclass(frozen=True)
+class Pieces:
+    """Short pieces of some lines, in order: each one's midpoint, unit heading, length and line."""
+
+    xy: NDArray
+    heading: NDArray
+    length: NDArray
+    owner: NDArray
+    line_count: int
+
+    def means(self, values: NDArray, weights: NDArray | float = 1.0) -> NDArray:
+        """Each line's mean, by length, of one value a piece."""
+        weights = self.length * weights
+        totals = np.bincount(self.owner, weights, self.line_count)
+        return np.bincount(self.owner, values * weights, self.line_count) / np.maximum(totals, 1e-9)
+
+
+def pieces_of(lines: Lines, longest: float) -> Pieces:
+    """Cut lines into pieces no longer than given."""
+    segments, owner = segments_of(shapely.segmentize(lines, longest))
+    vectors = segments[:, 1] - segments[:, 0]
+    length = np.hypot(*vectors.T)
+    return Pieces(segments.mean(axis=1), vectors / length[:, None], length, owner, len(lines))
+
+
+def cut_at_shared_vertices(lines: Lines) -> tuple[Lines, NDArray]:
+    """Stretches that meet only at their ends, and the index of each one's line."""
+    xy, owner = shapely.get_coordinates(shapely.remove_repeated_points(lines), return_index=True)
+    vertex = index_points(xy)[1]
+    inner = np.zeros(len(xy), bool)
+    inner[1:-1] = (owner[1:-1] == owner[:-2]) & (owner[1:-1] == owner[2:])
+    # Each shared inner vertex is listed twice, to end one stretch and start the next.
+    listed = np.repeat(np.arange(len(xy)), 1 + (inner & (np.bincount(vertex)[vertex] > 1)))
+    starts = (np.diff(listed, prepend=-1) == 0) | (np.diff(owner[listed], prepend=-1) != 0)
+    stretches = shapely.linestrings(xy[listed], indices=np.cumsum(starts) - 1) if len(xy) else lines[:0]
+    return stretches, owner[listed][starts]
+
+
+def simplify_network(lines: Lines, tolerance: float) -> Lines:
+    """Drop needless vertices, but none that lines share."""
+    if not len(lines):
+        return lines
+    stretches, owner = cut_at_shared_vertices(lines)
+    xy, stretch = shapely.get_coordinates(shapely.simplify(stretches, tolerance), return_index=True)
+    return shapely.remove_repeated_points(shapely.linestrings(xy, indices=owner[stretch]))
 
 
 def resample(line: shapely.LineString, spacing: float) -> NDArray:

@@ -183,6 +183,12 @@ class RasterFile:
             reads = [self._read_window(dataset, window, 1) for window in windows]
         return np.concatenate([values[valid & values.any(axis=2)][::7] for values, valid in reads])
 
+    def read_whole(self) -> NDArray:
+        """All (height, width, bands) values as they are stored, and zero where there is no data."""
+        with _dataset(self.path) as dataset:
+            values, valid = self._read_window(dataset, Window(0, 0, self.width, self.height), 1)
+        return values * valid[..., None]
+
     def _read_window(self, dataset: DatasetReader, window: Window, shrink: int) -> tuple[NDArray, NDArray]:
         shape = -(-window.height // shrink), -(-window.width // shrink)
         if dataset.colorinterp[0] == ColorInterp.palette:

@@ -9,45 +9,18 @@ import geopandas as gpd
 import numpy as np
 import shapely
 
+from mapupdate.change.candidates import COLUMNS
 from mapupdate.change.thresholds import Thresholds
 from mapupdate.errors import InputError
 from mapupdate.files import StrPath, atomic_path
-from mapupdate.geo.grid import Grid
-from mapupdate.geo.lines import as_lines, join_onto, network_labels
+from mapupdate.geo.grid import Grid, for_files
+from mapupdate.geo.lines import Lines, as_lines, join_onto, network_labels
 from mapupdate.geo.scene import Scene
+from mapupdate.pipeline.alignment import Alignment
 
 FORMAT_VERSION = 1
 CANDIDATES_FILE = "candidates.geojson"
 SETTINGS_FILE = "settings.json"
-
-COLUMNS = {
-    "id": "str",
-    "kind": "str",
-    "score": "float64",
-    "kept": "bool",
-    "connected": "bool",
-    "mismatch": "float64",
-    "new_confidence": "float64",
-    "old_confidence": "float64",
-    "length_m": "float64",
-    "area_m2": "float64",
-    "speed_mph": "float64",
-    "map_feature": "Int64",
-}
-"""The candidates' columns; docs/reference.md says what each means."""
-
-
-@dataclass(frozen=True)
-class Alignment:
-    """How far east and north of its place in the new image a thing lies in the old image, and on the map."""
-
-    old_shift_m: tuple[float, float] = (0.0, 0.0)
-    map_shift_m: tuple[float, float] = (0.0, 0.0)
-
-    def image_grid(self, grid: Grid, date: str) -> Grid:
-        """Where to read the "old" or "new" image so that it fits a grid in the map's frame."""
-        east_m, north_m = np.subtract(self.old_shift_m if date == "old" else (0, 0), self.map_shift_m)
-        return grid.shifted(float(east_m), float(north_m))
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,22 +52,13 @@ class Result:
 
     def roads_after(self) -> gpd.GeoDataFrame:
         """The mapped roads less the removed stretches, joined with the new roads, with `speed_mph` and `is_new`."""
-        before, added = self.roads_before(), self.kept("new_road")
-        mapped, joined = join_onto(before.geometry.to_numpy(), added.geometry.to_numpy())
-        for stretch in self.kept("removed_road").geometry:
-            gone = stretch.buffer(0.05, cap_style="flat")
-            hit = shapely.length(shapely.intersection(mapped, gone)) > 1
-            mapped[hit] = shapely.difference(mapped[hit], gone)
-        columns = {
-            "speed_mph": np.concatenate([before["speed_mph"], added["speed_mph"]]),
-            "is_new": np.repeat([False, True], [len(before), len(added)]),
-        }
-        roads = gpd.GeoDataFrame(columns, geometry=np.concatenate([mapped, joined]), crs=before.crs).explode()
-        return roads[roads.length > 0.1].reset_index(drop=True)
+        return updated_roads(
+            self.roads_before(), self.kept("new_road"), self.kept("removed_road").geometry.to_numpy()
+        )
 
     def for_files(self, frame: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
         """A frame in WGS 84, or in local metres with no CRS if the imagery has no georeference."""
-        return frame.to_crs(4326) if self.scene.georeferenced else frame.set_crs(None, allow_override=True)
+        return for_files(frame, georeferenced=self.scene.georeferenced)
 
     def save(self, folder: StrPath) -> Path:
         """Write `candidates.geojson` and `settings.json` into a folder, and return it."""
@@ -172,6 +136,23 @@ class Result:
 
     def __repr__(self) -> str:
         return f"<Result {self.scene.name}: {self.summary()}>"
+
+
+def updated_roads(
+    before: gpd.GeoDataFrame, added: gpd.GeoDataFrame, removed: Lines, join_within_m: float = 0.3
+) -> gpd.GeoDataFrame:
+    """Roads less some stretches, and joined with added roads."""
+    mapped, joined = join_onto(before.geometry.to_numpy(), added.geometry.to_numpy(), tolerance=join_within_m)
+    gone = shapely.buffer(removed, 0.05, cap_style="flat")
+    for stretch, road in shapely.STRtree(mapped.copy()).query(gone, "intersects").T:
+        if shapely.intersection(mapped[road], gone[stretch]).length > 1:  # not a road that only crosses it
+            mapped[road] = shapely.difference(mapped[road], gone[stretch])
+    columns = {
+        "speed_mph": np.concatenate([before["speed_mph"], added["speed_mph"]]),
+        "is_new": np.repeat([False, True], [len(before), len(added)]),
+    }
+    roads = gpd.GeoDataFrame(columns, geometry=np.concatenate([mapped, joined]), crs=before.crs).explode()
+    return roads[roads.length > 0.1].reset_index(drop=True)
 
 
 def _reaches_map(candidates: gpd.GeoDataFrame, scene: Scene) -> np.ndarray:

@@ -19,7 +19,7 @@ def random_view(rng: Generator, centre_xy: NDArray, size_px: int, source_px_per_
 def warp(image: NDArray, view: NDArray, size_px: int, *, fill: int | None = None) -> NDArray:
     """Cut a view out of an image. With `fill` the image holds labels, which must not be blended."""
     if fill is None:
-        flags, border = cv2.INTER_CUBIC, cv2.BORDER_REPLICATE
+        flags, border = cv2.INTER_CUBIC, cv2.BORDER_REFLECT
     else:
         flags, border = cv2.INTER_NEAREST, cv2.BORDER_CONSTANT
     size, value = (size_px, size_px), (fill or 0,) * 4

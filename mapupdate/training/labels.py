@@ -1,5 +1,6 @@
 """Images with whatever labels their data set has."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -10,6 +11,7 @@ from scipy import ndimage
 
 from mapupdate.geo.drawing import draw_lines
 from mapupdate.geo.lines import Lines
+from mapupdate.sources.looks import Look
 from mapupdate.training.directions import RoadWalks
 
 UNKNOWN = 128
@@ -28,6 +30,8 @@ class LabelledImage:
     gsd_m: float
     layers: NDArray
     walks: RoadWalks | None
+    looks: Sequence[Look] = ()
+    """Looks whose optics its crops are seen through."""
 
     @classmethod
     def of(

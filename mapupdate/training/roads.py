@@ -15,6 +15,7 @@ from mapupdate.geo.grid import GSD_M
 from mapupdate.models.layout import BLANK, CELL_PX, DIRECTIONS, SPEED_BINS_MPH
 from mapupdate.models.networks import ARCHITECTURES, load_network
 from mapupdate.progress import Progress, silent
+from mapupdate.sources.looks import simulate_optics
 from mapupdate.training.augment import outside, random_view, relight, repave, warp
 from mapupdate.training.labels import BUILDING_CORE, UNKNOWN, LabelledImage
 from mapupdate.training.loop import Batch, Recipe, fit
@@ -53,6 +54,8 @@ class CropSampler:
         rgb = warp(image.rgb, view, CROP_PX)
         if rng.random() < 0.25:
             rgb = repave(rng, rgb, layers[..., 0] > UNKNOWN)
+        if image.looks:
+            rgb = simulate_optics(rgb, image.looks[rng.integers(len(image.looks))], scale * image.gsd_m)
         rgb = relight(rng, rgb, invert_share=0.06)
         rgb[outside(image.rgb.shape, view, CROP_PX)] = BLANK
 

@@ -1,0 +1,13 @@
+from .change.thresholds import Thresholds as Thresholds
+from .errors import InputError as InputError
+from .errors import MapUpdateError as MapUpdateError
+from .extraction.routes import RoadNetwork as RoadNetwork
+from .geo.imagery import Imagery as Imagery
+from .geo.scene import Scene as Scene
+from .pipeline.detection import Detector as Detector
+from .pipeline.detection import detect as detect
+from .pipeline.extraction import extract as extract
+from .pipeline.result import Result as Result
+from .scoring.apls import apls as apls
+from .studies.comparison import evaluate as evaluate
+from .training.adapt import adapt as adapt

@@ -1,0 +1,5 @@
+"""`python -m mapupdate`."""
+
+from mapupdate.cli import main
+
+main()

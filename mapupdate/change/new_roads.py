@@ -1,0 +1,105 @@
+"""New roads: tracing proposes streets, and the mismatch filter scores them."""
+
+import numpy as np
+import shapely
+
+from mapupdate.change.candidates import Found
+from mapupdate.change.evidence import Evidence, Run
+from mapupdate.change.mapped import MappedWays
+from mapupdate.change.openings import Openings
+from mapupdate.change.stretches import line_slices, steady_stretches
+from mapupdate.change.thresholds import KINDS, Thresholds
+from mapupdate.change.tracing import Tracer, unmapped_cells
+from mapupdate.extraction.speeds import estimate_speeds_mph
+from mapupdate.geo.lines import (
+    Lines,
+    as_lines,
+    index_points,
+    network_labels,
+    pieces_of,
+    segments_of,
+    simplify_network,
+)
+from mapupdate.models.confidences import TILE_PX
+
+SHORTEST_STREET_M = 15.0
+SHORTEST_GROUP_M = 30.0
+_SHORTEST_STRETCH_M = 40.0
+_FEWEST_CELLS = 6
+_SIMPLIFY_M = 0.4
+
+
+def trace(
+    evidence: Evidence, roads: MappedWays, thresholds: Thresholds, run: Run, *, compare: bool = True
+) -> Tracer:
+    """Run change-seeking tracing, or without `compare` tracing on the new image alone."""
+    tiles = [
+        index
+        for index in evidence.new.grid.tiles(TILE_PX)
+        if unmapped_cells(evidence.new, roads, index, thresholds.new).sum() >= _FEWEST_CELLS
+    ]
+    if compare:
+        evidence.old.fill(tiles, run.workers, run.progress)
+    tracer = Tracer(Openings(evidence.new, evidence.old if compare else None, thresholds), roads)
+    tracer.run(tiles, run.progress)
+    return tracer
+
+
+def tidy(streets: Lines, roads: MappedWays, other_ways: MappedWays) -> Lines:
+    """Leave out mapped footways, railways and runways, stubs that lead nowhere, and scraps."""
+    streets = streets[other_ways.claimed_share(streets) < 0.6]
+    xy, owner = shapely.get_coordinates(streets, return_index=True)
+    vertex = index_points(xy)[1]
+    joins = np.bincount(owner, np.bincount(vertex)[vertex] > 1, len(streets))
+    for end in (0, -1):
+        joins[np.unique(roads.tree.query(shapely.get_point(streets, end), "dwithin", 0.01)[0])] += 1
+    streets = streets[(joins > 1) | (shapely.length(streets) >= SHORTEST_STREET_M)]
+    groups = network_labels(streets)
+    return streets[(np.bincount(groups, shapely.length(streets)) >= SHORTEST_GROUP_M)[groups]]
+
+
+def split_where_mismatch_changes(streets: Lines, evidence: Evidence, run: Run) -> Lines:
+    """Part the new stretches of a street from the old ones, so that neither decides for the other."""
+    segments, owner = segments_of(streets)
+    pieces = pieces_of(streets, np.inf)
+    mismatch, seen = run.mismatch_along(evidence.mismatch[KINDS["roads"]], pieces)
+    changed = np.where(seen > 0, mismatch, pieces.means(mismatch, seen)[owner]) > 0.5
+    parts = []
+    for line in line_slices(owner, len(streets)):
+        xy = np.concatenate([segments[line, 0], segments[line][-1:, 1]])
+        stretches = steady_stretches(changed[line], pieces.length[line], _SHORTEST_STRETCH_M)
+        parts += [shapely.linestrings(xy[first : stop + 1]) for first, stop, _ in stretches]
+    return as_lines(parts)
+
+
+def describe(streets: Lines, evidence: Evidence, *, compare: bool) -> Found:
+    """Final geometry, confidences and speed. The score is that of a method with no filter."""
+    streets = simplify_network(streets, _SIMPLIFY_M)
+    pieces = pieces_of(streets, 4)
+    found = {
+        "geometry": streets,
+        "new_confidence": pieces.means(evidence.new.along(pieces.xy, pieces.heading)),
+        "speed_mph": estimate_speeds_mph(streets, evidence.new),
+    }
+    if compare:
+        found["old_confidence"] = pieces.means(evidence.old.along(pieces.xy, pieces.heading))
+    return found | {"score": found["new_confidence"]}
+
+
+def find_new_roads(
+    evidence: Evidence,
+    roads: MappedWays,
+    other_ways: MappedWays,
+    thresholds: Thresholds,
+    run: Run,
+    *,
+    use_filter: bool,
+) -> Found:
+    """The paper's Cmp+Filter, or without the filter its CmpOnly."""
+    streets = tidy(trace(evidence, roads, thresholds, run).sketch.streets(), roads, other_ways)
+    if not use_filter:
+        return describe(streets, evidence, compare=True)
+    found = describe(split_where_mismatch_changes(streets, evidence, run), evidence, compare=True)
+    pieces = pieces_of(found["geometry"], 4)
+    mismatch = pieces.means(*run.mismatch_along(evidence.mismatch[KINDS["roads"]], pieces))
+    return found | {"mismatch": mismatch, "score": mismatch}

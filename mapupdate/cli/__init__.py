@@ -1,0 +1,29 @@
+"""The `mapupdate` command. Commands import what they need when they run, so that help comes at once."""
+
+import sys
+
+import typer
+
+from mapupdate.cli import detect, extract, score, train
+from mapupdate.cli.console import complain
+from mapupdate.errors import MapUpdateError
+
+app = typer.Typer(
+    help="Find what was built between two aerial images and propose it as edits to a street map.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (detect.detect, extract.extract, score.apls, score.evaluate, score.look_angles, detect.adapt):
+    app.command()(command)
+app.add_typer(train.app, name="train")
+
+
+def main() -> None:
+    """Run a command, and turn errors that users can act on into one message."""
+    try:
+        app(prog_name="mapupdate")
+    except MapUpdateError as error:
+        complain(error)
+        sys.exit(1)

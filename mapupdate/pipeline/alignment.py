@@ -1,0 +1,127 @@
+"""Finding how far the old image and the map lie from the new image."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from mapupdate.change.evidence import Run
+from mapupdate.change.mapped import MappedWays
+from mapupdate.errors import InputError
+from mapupdate.geo.drawing import draw_lines
+from mapupdate.geo.grid import Grid, TileIndex
+from mapupdate.geo.scene import Scene
+from mapupdate.models.confidences import TILE_PX, Confidences
+
+FARTHEST_SHIFT_M = 100
+_SMALLEST_SHIFT_M = 3.0
+"""The networks forgive less than this, and leaning roofs make it unmeasurable."""
+
+_CELL_M = 2
+_REACH_CELLS = FARTHEST_SHIFT_M // _CELL_M
+_PEAK_CELLS = 6
+_MOST_TILES = 9
+_CLEAR_LEAD = 1.5
+_MISFIT_M = 20.0
+
+Shift = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Alignment:
+    """How far east and north of its place in the new image a thing lies in the old image, and on the map."""
+
+    old_shift_m: Shift = (0.0, 0.0)
+    map_shift_m: Shift = (0.0, 0.0)
+
+    def image_grid(self, grid: Grid, date: str) -> Grid:
+        """Where to read the "old" or "new" image so that it fits a grid in the map's frame."""
+        east_m, north_m = np.subtract(self.old_shift_m if date == "old" else (0, 0), self.map_shift_m)
+        return grid.shifted(float(east_m), float(north_m))
+
+    def __str__(self) -> str:
+        shifts = {"old image": self.old_shift_m, "map": self.map_shift_m}
+        return "; ".join(
+            f"the {name} lies {east:+.0f} m east and {north:+.0f} m north of the new image"
+            for name, (east, north) in shifts.items()
+            if east or north
+        )
+
+
+def _detail(image: NDArray) -> NDArray:
+    """An image at 2 m without its broad shading, which would match at any shift."""
+    size = [max(1, extent // _CELL_M) for extent in image.shape[::-1]]
+    small = cv2.resize(image, size, interpolation=cv2.INTER_AREA).astype(np.float32) / 255
+    return small - cv2.blur(small, (11, 11))
+
+
+def _agreement(reference: NDArray, other: NDArray) -> NDArray:
+    """How well `other` fits `reference` when it lies at each offset within reach."""
+    padded = cv2.copyMakeBorder(_detail(other), *[_REACH_CELLS] * 4, cv2.BORDER_CONSTANT, value=0)
+    return cv2.matchTemplate(padded, _detail(reference), cv2.TM_CCORR)
+
+
+def _clear_shift(agreement: NDArray, least: float, lead: float = _CLEAR_LEAD) -> Shift | None:
+    """The best offset, if no other comes close. Parallel streets fit in many ways, and then none is trusted."""
+    row, column = np.unravel_index(agreement.argmax(), agreement.shape)
+    rows, columns = np.indices(agreement.shape)
+    away = np.hypot(rows - row, columns - column)
+    best = agreement[row, column]
+    if best < least or best < lead * agreement[away > _PEAK_CELLS].max():
+        return None
+    weights = np.maximum(agreement - 0.8 * best, 0) * (away <= _PEAK_CELLS)
+    east, south = ((np.average(axis, weights=weights) - _REACH_CELLS) * _CELL_M for axis in (columns, rows))
+    return float(round(east)), float(round(-south))
+
+
+def _common_shift(agreements: list[NDArray], least: float, what: str) -> Shift:
+    """The shift that all sampled tiles point to, or none if they are inconclusive."""
+    shift = _clear_shift(np.sum(agreements, axis=0), least)
+    local = [s for agreement in agreements if (s := _clear_shift(agreement, 4 * least, lead=2.0))]
+    errors_m = np.hypot(*(np.array(local) - (shift or np.median(local, axis=0))).T) if local else np.zeros(0)
+    if (errors_m > _MISFIT_M).sum() >= max(2, len(local) / 2):
+        raise InputError(
+            f"{what} by amounts that differ across the area by up to {errors_m.max():.0f} m, so no shift can "
+            "correct it. It is probably turned or scaled: georeference it again."
+        )
+    return shift if shift and np.hypot(*shift) >= _SMALLEST_SHIFT_M else (0.0, 0.0)
+
+
+def _sample_tiles(new: Confidences) -> list[TileIndex]:
+    """The most built-up tile from each part of the grid."""
+    tiles = list(new.grid.tiles(TILE_PX))
+    spread = [
+        tiles[number] for number in np.unique(np.linspace(0, len(tiles) - 1, 4 * _MOST_TILES).astype(int))
+    ]
+    groups = np.array_split(np.arange(len(spread)), min(_MOST_TILES, len(spread)))
+    return [
+        max((spread[n] for n in group), key=lambda index: len(new.tile(index)["speed"])) for group in groups
+    ]
+
+
+def align(scene: Scene, old: Confidences, new: Confidences, run: Run) -> Alignment:
+    """Match the roads and buildings that the network sees, which look alike in every season."""
+    tiles = _sample_tiles(new)
+    old.fill(tiles, run.workers, run.progress)
+    windows = [new.window_of(index) for index in tiles]
+    between_dates = [
+        sum(_agreement(new.read(name, *window), old.read(name, *window)) for name in ("road", "building"))
+        for window in windows
+    ]
+    old_shift_m = _common_shift(between_dates, 15, f"{scene.old.path}: lies off {scene.new.path.name}")
+
+    roads = MappedWays.of(scene.ways[scene.ways["is_road"] & scene.ways["is_visible"]], scene.grid)
+    if scene.road_map is None or not len(roads.lines):
+        return Alignment(old_shift_m)
+    with_map = []
+    for column, row, width, height in windows:
+        segments, _ = roads.segments_near((column, row, column + width, row + height), 0)
+        drawn = draw_lines(
+            np.zeros((height, width), np.uint8), shapely.linestrings(segments - (column, row)), width_px=7
+        )
+        with_map.append(_agreement(new.read("road", column, row, width, height), drawn))
+    return Alignment(
+        old_shift_m, _common_shift(with_map, 40, f"{scene.road_map.path or 'The map'}: lies off the imagery")
+    )
