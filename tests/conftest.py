@@ -5,6 +5,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from mapupdate import Detector, Scene
+from mapupdate.sources.town import generate_town, write_scene
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
 
@@ -41,3 +44,26 @@ def chromium_path():
     )
     require(path, "Chromium is not on PATH, and MAPUPDATE_CHROMIUM is not set")
     return path
+
+
+@pytest.fixture(scope="session")
+def town():
+    return Scene.open(ROOT / "sample_data" / "town")
+
+
+@pytest.fixture(scope="session")
+def town_detector(town):
+    return Detector(town)
+
+
+@pytest.fixture(scope="session")
+def town_result(town_detector):
+    return town_detector.detect(find="roads,removed,buildings")
+
+
+@pytest.fixture(scope="session")
+def small_town(tmp_path_factory):
+    """The folder of a generated scene of one tile, from a seed that training never uses."""
+    folder = tmp_path_factory.mktemp("scenes") / "hamlet"
+    write_scene(generate_town(3, 512), folder)
+    return folder

@@ -6,7 +6,7 @@ import shapely
 from mapupdate.change.candidates import Found
 from mapupdate.change.evidence import Evidence, Run
 from mapupdate.change.mapped import MappedWays
-from mapupdate.change.new_roads import describe, tidy, trace
+from mapupdate.change.new_roads import describe, tidy, traced_streets
 from mapupdate.change.thresholds import Thresholds
 from mapupdate.extraction.network import road_network
 from mapupdate.geo.lines import Lines, as_lines, pieces_of
@@ -28,7 +28,7 @@ def maid(
     evidence: Evidence, roads: MappedWays, other_ways: MappedWays, thresholds: Thresholds, run: Run
 ) -> Found:
     """Tracing on the new image alone, scored by its confidence."""
-    streets = trace(evidence, roads, thresholds, run, compare=False).sketch.streets()
+    streets = traced_streets(evidence, roads, thresholds, run, compare=False)
     return describe(_prune_near_map(tidy(streets, roads, other_ways), roads), evidence, compare=False)
 
 

@@ -28,6 +28,14 @@ Found = dict[str, Any]
 """Some of the columns, and `geometry` in pixel coordinates."""
 
 
+def change_score(mismatch: NDArray, confidence: NDArray, clear: tuple[float, float]) -> NDArray:
+    """The mismatch, faded to zero as the confidence in the thing itself falls through the `clear` range.
+
+    Ground that changed is not yet a road or a building: new fences and car parks mismatch too.
+    """
+    return mismatch * np.interp(confidence, clear, (0, 1))
+
+
 def candidate_table(kind: str, found: Found, geometries: NDArray, crs: str) -> gpd.GeoDataFrame:
     """All the columns for candidates of one kind, whose geometries are given in the CRS."""
     # Ids come from the place, so the same street has the same id in every run.

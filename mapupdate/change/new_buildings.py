@@ -4,7 +4,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from mapupdate.change.candidates import Found
+from mapupdate.change.candidates import Found, change_score
 from mapupdate.change.evidence import Evidence, Run
 from mapupdate.change.thresholds import KINDS
 from mapupdate.extraction.footprints import building_pixels, square_off
@@ -15,6 +15,8 @@ from mapupdate.models.layer import TiledLayer
 ABSENT_BELOW = 0.3
 """The mean confidence over a footprint under which the old image has no building there."""
 
+CLEAR_BUILDING = (0.55, 0.8)
+_HOUSE_M2 = 200
 _MAPPED_SHARE = 0.3
 _POINTS_A_FOOTPRINT = 64
 
@@ -60,11 +62,14 @@ def find_new_buildings(
     outlines, points = outlines[unmapped], points[unmapped]
 
     confidence = _means(evidence.new, "building", points)
-    found = {"geometry": outlines, "new_confidence": confidence, "score": confidence}
+    # A small footprint is often a piece of a larger roof, so it needs more confidence.
+    sureness = confidence * np.minimum(1, shapely.area(outlines) / _HOUSE_M2) ** 0.25
+    found = {"geometry": outlines, "new_confidence": confidence, "score": sureness}
     if compare:
         found["old_confidence"] = _means(evidence.old, "building", points)
     if use_filter:
         layer = evidence.mismatch[KINDS["buildings"]]
         run.fill_under(layer, points.reshape(-1, 2))
-        found["score"] = found["mismatch"] = _means(layer, "mismatch", points)
+        found["mismatch"] = _means(layer, "mismatch", points)
+        found["score"] = change_score(found["mismatch"], sureness, CLEAR_BUILDING)
     return found

@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from mapupdate.change.candidates import Found
+from mapupdate.change.candidates import Found, change_score
 from mapupdate.change.evidence import Evidence, Run
 from mapupdate.change.mapped import MappedWays
 from mapupdate.change.openings import Openings
@@ -20,10 +20,12 @@ from mapupdate.geo.lines import (
     segments_of,
     simplify_network,
 )
-from mapupdate.models.confidences import TILE_PX
+from mapupdate.models.confidences import TILE_PX, Confidences
 
 SHORTEST_STREET_M = 15.0
 SHORTEST_GROUP_M = 30.0
+CLEAR_END = 0.4
+CLEAR_ROAD = (0.45, 0.65)
 _SHORTEST_STRETCH_M = 40.0
 _FEWEST_CELLS = 6
 _SIMPLIFY_M = 0.4
@@ -43,6 +45,29 @@ def trace(
     tracer = Tracer(Openings(evidence.new, evidence.old if compare else None, thresholds), roads)
     tracer.run(tiles, run.progress)
     return tracer
+
+
+def trim_faint_ends(streets: Lines, new: Confidences, roads: MappedWays) -> Lines:
+    """Cut loose ends back to a clear centre line: tracing overshoots into driveways and turning circles."""
+    xy, owner = shapely.get_coordinates(streets, return_index=True)
+    vertex = index_points(xy)[1]
+    firm = (np.bincount(vertex)[vertex] > 1) | (new.sample("road", xy) >= CLEAR_END)
+    firm[roads.tree.query(shapely.points(xy), "dwithin", 0.01)[0]] = True
+    trimmed = []
+    for line in line_slices(owner, len(streets)):
+        kept = np.flatnonzero(firm[line])
+        if len(kept) > 1:
+            trimmed.append(shapely.linestrings(xy[line][kept[0] : kept[-1] + 1]))
+    return as_lines(trimmed)
+
+
+def traced_streets(
+    evidence: Evidence, roads: MappedWays, thresholds: Thresholds, run: Run, *, compare: bool
+) -> Lines:
+    """What tracing draws, as streets."""
+    return trim_faint_ends(
+        trace(evidence, roads, thresholds, run, compare=compare).sketch.streets(), evidence.new, roads
+    )
 
 
 def tidy(streets: Lines, roads: MappedWays, other_ways: MappedWays) -> Lines:
@@ -96,10 +121,13 @@ def find_new_roads(
     use_filter: bool,
 ) -> Found:
     """The paper's Cmp+Filter, or without the filter its CmpOnly."""
-    streets = tidy(trace(evidence, roads, thresholds, run).sketch.streets(), roads, other_ways)
+    streets = tidy(traced_streets(evidence, roads, thresholds, run, compare=True), roads, other_ways)
     if not use_filter:
         return describe(streets, evidence, compare=True)
     found = describe(split_where_mismatch_changes(streets, evidence, run), evidence, compare=True)
     pieces = pieces_of(found["geometry"], 4)
     mismatch = pieces.means(*run.mismatch_along(evidence.mismatch[KINDS["roads"]], pieces))
-    return found | {"mismatch": mismatch, "score": mismatch}
+    return found | {
+        "mismatch": mismatch,
+        "score": change_score(mismatch, found["new_confidence"], CLEAR_ROAD),
+    }

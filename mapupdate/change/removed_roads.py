@@ -19,7 +19,8 @@ _PIECE_M = 4.0
 _SHORTEST_STRETCH_M = 24.0
 _SHORTEST_GROUP_M = 40.0
 _CANOPY_SHARE = 0.5
-_SERVED_WITHIN_M = 25.0
+_FRONTAGES_M = (15.0, 25.0)
+_LONGEST_HIDDEN_LINK_M = 600.0
 
 
 def _canopy_share(line: shapely.LineString, new: Confidences) -> float:
@@ -34,28 +35,27 @@ def _canopy_share(line: shapely.LineString, new: Confidences) -> float:
     return float(np.concatenate(green).mean())
 
 
-def _is_still_used(group: Lines, ends_on_road: int, evidence: Evidence) -> bool:
-    """Whether hidden stretches link roads that still show, or pass buildings that stood before and still do."""
-    if ends_on_road >= 2:
-        return True
-    around = shapely.buffer(shapely.multilinestrings(group), _SERVED_WITHIN_M * np.array([0.6, 1.0]))
-    xy = pieces_of(as_lines(shapely.boundary(around)), 2).xy
-    return bool(
-        (np.minimum(evidence.old.sample("core", xy), evidence.new.sample("core", xy)) > 0.5).sum() >= 4
-    )
+def _passes_standing_buildings(line: shapely.LineString, evidence: Evidence) -> bool:
+    """Whether most buildings along a line still stand. If they went too, the whole street was cleared."""
+    xy = pieces_of(as_lines(shapely.boundary(shapely.buffer(line, _FRONTAGES_M))), 2).xy
+    before, after = (date.sample("building", xy) > 0.5 for date in (evidence.old, evidence.new))
+    return bool((before & after).sum() >= max(5, before.sum() / 2))
 
 
 def _under_trees(stretches: Lines, still_shown: NDArray, evidence: Evidence) -> NDArray:
-    """Which stretches are more likely overgrown than gone: green from above, yet still of use."""
+    """Which stretches are likelier overgrown than gone: green from above, yet still of use.
+
+    A stretch is of use if it is a short link between roads that still show, or if it serves buildings.
+    """
     hidden = np.zeros(len(stretches), bool)
     groups, shown = network_labels(stretches), shapely.STRtree(shapely.points(still_shown))
-    for number in np.unique(groups):
-        members = np.flatnonzero(groups == number)
-        green = np.array([_canopy_share(line, evidence.new) >= _CANOPY_SHARE for line in stretches[members]])
-        if green.any():
-            ends = shapely.get_parts(shapely.boundary(shapely.multilinestrings(stretches[members])))
+    for index, line in enumerate(stretches):
+        if _canopy_share(line, evidence.new) >= _CANOPY_SHARE:
+            group = shapely.multilinestrings(stretches[groups == groups[index]])
+            ends = shapely.get_parts(group.boundary)
             ends_on_road = len(np.unique(shown.query(ends, "dwithin", 4 * _PIECE_M)[0]))
-            hidden[members[green]] = _is_still_used(stretches[members], ends_on_road, evidence)
+            is_link = ends_on_road >= max(2, len(ends) - 1) and group.length <= _LONGEST_HIDDEN_LINK_M
+            hidden[index] = is_link or _passes_standing_buildings(line, evidence)
     return hidden
 
 

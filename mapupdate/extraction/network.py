@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import cv2
 import numpy as np
 import shapely
 from numpy.typing import NDArray
@@ -9,11 +10,22 @@ from numpy.typing import NDArray
 from mapupdate.extraction.gaps import close_gaps
 from mapupdate.extraction.skeleton import prune_spurs, skeleton_segments
 from mapupdate.geo.grid import Grid
-from mapupdate.geo.lines import Lines, as_lines, merge_lines, merge_segments, network_labels, smooth
+from mapupdate.geo.lines import (
+    Lines,
+    as_lines,
+    end_nodes,
+    pieces_of,
+    merge_lines,
+    merge_segments,
+    network_labels,
+    smooth,
+)
 from mapupdate.models.confidences import TILE_PX, Confidences
 from mapupdate.progress import Progress, silent
 
 ROAD_THRESHOLD = 0.3
+CREST_PX, CREST_SHARE = 7, 0.7
+DEAD_END_FACTOR, LINK_FACTOR = 2.0, 1.0
 _THINNING_MARGIN_PX = 32
 _SHORTEST_SPUR_M = 12.0
 _SMALLEST_NETWORK_M = 80.0
@@ -36,20 +48,39 @@ def thin_by_tiles(read_mask: MaskReader, grid: Grid, progress: Progress = silent
     return merge_lines(as_lines(np.concatenate(parts)))
 
 
+def _crests(confidences: Confidences, least: float, window: tuple[int, int, int, int]) -> NDArray:
+    """Confident pixels near the crest of their road, which keeps close carriageways apart."""
+    road = confidences.read("road", *window)
+    crest = cv2.dilate(road, cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (CREST_PX, CREST_PX)))
+    return (road >= 255 * least) & (road >= cv2.convertScaleAbs(crest, alpha=CREST_SHARE))
+
+
+def _prune_doubtful(lines: Lines, confidences: Confidences, threshold: float) -> Lines:
+    """Drop faint lines. One that links two roads needs less confidence than one that leads nowhere."""
+    for _ in range(3):
+        pieces = pieces_of(lines, 4)
+        confidence = pieces.means(confidences.sample("road", pieces.xy))
+        _, ends, degree = end_nodes(lines)
+        is_dead_end = (degree[ends] == 1).any(axis=1)
+        lines = merge_lines(
+            lines[confidence >= threshold * np.where(is_dead_end, DEAD_END_FACTOR, LINK_FACTOR)]
+        )
+    return lines
+
+
 def road_network(
     confidences: Confidences, threshold: float = ROAD_THRESHOLD, progress: Progress = silent
 ) -> Lines:
     """Lines from junction to junction, in pixel coordinates."""
     grid = confidences.grid
-    lines = thin_by_tiles(
-        lambda *window: confidences.read("road", *window) >= 255 * threshold, grid, progress
-    )
+    lines = thin_by_tiles(lambda *window: _crests(confidences, threshold, window), grid, progress)
     # A road that runs off the image is no spur or fragment, however little of it shows.
     rim = grid.outline().exterior.buffer(2)
     shapely.prepare(rim)
     lines = prune_spurs(lines, _SHORTEST_SPUR_M, spare=rim)
     lines = smooth(lines, spacing=3, rounds=3, tolerance=0.5)
     lines = close_gaps(lines, confidences)
+    lines = prune_spurs(_prune_doubtful(lines, confidences, threshold), _SHORTEST_SPUR_M, spare=rim)
     network = network_labels(lines)
     leaves = np.bincount(network, shapely.intersects(rim, lines)) > 0
     large = np.bincount(network, shapely.length(lines)) >= _SMALLEST_NETWORK_M * np.where(leaves, 0.4, 1)

@@ -46,14 +46,15 @@ class Scene:
 
     @classmethod
     def open(cls, folder: StrPath, **options: Any) -> "Scene":
-        """Open a folder with `old.tif`, `new.tif` and perhaps `roads.geojson` and `truth.geojson`.
+        """Open a folder with `old.tif`, `new.tif` and perhaps `roads.geojson` (or `.osm`) and `truth.geojson`.
 
         Options are those of `from_files`.
         """
         folder = Path(folder).resolve()
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder. A scene is a folder with old.tif and new.tif.")
-        files = {"road_map": folder / "roads.geojson", "truth": folder / "truth.geojson"}
+        roads = folder / ("roads.geojson" if (folder / "roads.geojson").exists() else "roads.osm")
+        files = {"road_map": roads, "truth": folder / "truth.geojson"}
         found: dict[str, Any] = {role: path for role, path in files.items() if path.exists()}
         options = {"name": folder.name, **found, **options}
         return cls.from_files(_image_in(folder, "old"), _image_in(folder, "new"), **options)
@@ -143,6 +144,11 @@ class Scene:
     def reversed(self) -> "Scene":
         """The scene backwards in time."""
         return replace(self, old=self.new, new=self.old)
+
+    def _repr_png_(self) -> bytes:
+        from mapupdate.plots.pictures import scene_picture
+
+        return scene_picture(self)._repr_png_()
 
     def __repr__(self) -> str:
         roads_km = self.ways[self.ways["is_road"]].length.sum() / 1000

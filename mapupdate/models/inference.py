@@ -1,5 +1,6 @@
 """Running the networks on windows of pixels."""
 
+import json
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext
@@ -16,7 +17,11 @@ from torch.nn import functional
 from mapupdate.files import content_hash
 from mapupdate.models.device import Device, best_device
 from mapupdate.models.layout import CELL_PX, DIRECTIONS, SPEED_BINS_MPH
+from mapupdate.models.int8 import Int8Encoder
+from mapupdate.models.matcher_net import MatcherNet
 from mapupdate.models.networks import fold_batch_norms, load_network, place
+from mapupdate.models.road_net import RoadNet
+from mapupdate.models.weights import read_metadata
 
 _FAINTEST = 12
 """Confidences under this, of 255, are stored as zero, which makes tiles small."""
@@ -27,7 +32,13 @@ _accelerator = threading.Lock()
 
 @lru_cache(maxsize=8)
 def _prepared(path: Path, _content: str, device: Device) -> nn.Module:
-    return place(fold_batch_norms(load_network(path)), device.name, device.dtype).requires_grad_(False)
+    network, ranges = (
+        fold_batch_norms(load_network(path)),
+        json.loads(read_metadata(path).get("ranges", "{}")),
+    )
+    if device.has_int8 and ranges and isinstance(network, RoadNet | MatcherNet):
+        network.add_module("encoder", Int8Encoder(network.encoder, ranges, device.dtype))
+    return place(network, device.name, device.dtype).requires_grad_(False)
 
 
 def _network(path: Path) -> nn.Module:
@@ -125,4 +136,4 @@ def mismatch_probabilities(weights: Path, pairs: Sequence[NDArray]) -> list[NDAr
 def encoder_features(weights: Path, windows: Sequence[NDArray]) -> list[NDArray]:
     """The road network's (channels, height / 8, width / 8) feature maps for RGB windows."""
     encoder = _network(weights).get_submodule("encoder")
-    return list(_run_batches(lambda pixels: list(encoder(pixels)[2].float().cpu().numpy()), windows))
+    return list(_run_batches(lambda pixels: list(encoder(pixels)[1].float().cpu().numpy()), windows))

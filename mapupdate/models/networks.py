@@ -26,8 +26,8 @@ ARCHITECTURES: dict[str, type[nn.Module]] = {
 }
 
 
-def save_network(network: nn.Module, path: Path, recipe: dict[str, Any]) -> None:
-    """Store a network in half precision, with the settings that trained it."""
+def save_network(network: nn.Module, path: Path, recipe: dict[str, Any], ranges: dict[str, float]) -> None:
+    """Store a network in half precision, with the settings that trained it and its ranges for int8."""
     architecture = next(name for name, kind in ARCHITECTURES.items() if isinstance(network, kind))
     tensors = {
         name: (value.half() if value.dim() > 1 else value).contiguous().cpu()
@@ -37,6 +37,7 @@ def save_network(network: nn.Module, path: Path, recipe: dict[str, Any]) -> None
         "format_version": str(FORMAT_VERSION),
         "architecture": architecture,
         "recipe": json.dumps(recipe),
+        "ranges": json.dumps(ranges),
     }
     with atomic_path(path) as scratch:
         save_file(tensors, scratch, metadata)

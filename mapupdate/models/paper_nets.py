@@ -53,7 +53,8 @@ class ResNet34UNet(nn.Module):
         self.head = nn.Sequential(_plain_block(64, 32), nn.Conv2d(32, len(SPEED_BINS_MPH) + 1, 3, padding=1))
 
     def forward(self, pixels: Tensor) -> Heads:
-        *skips, x = self.encoder(pixels)
+        stem = self.encoder.stem(pixels)
+        *skips, x = stem, *self.encoder.stages(stem)
         for up, join, skip in zip(self.up, self.join, reversed(skips), strict=True):
             x = join(torch.cat([up(doubled(x)), skip], dim=1))
         logits = self.head(doubled(x))

@@ -6,13 +6,15 @@ from torch.nn import functional
 
 from mapupdate.models.layout import BLANK, CELL_PX, DIRECTIONS, SPEED_BINS_MPH
 
+PIXEL_SPREAD = 58
+
 Heads = dict[str, Tensor]
 """Logits by name. `directions` and `speed` have one value a cell, `road` and `building` one a pixel."""
 
 
 def normalise(pixels: Tensor, dtype: torch.dtype) -> Tensor:
     """Scale 0-255 pixels so that no-data grey is zero, like the convolutions' padding."""
-    return pixels.to(dtype).sub(BLANK).div_(58)
+    return pixels.to(dtype).sub(BLANK).div_(PIXEL_SPREAD)
 
 
 def conv_block(inputs: int, outputs: int, size: int = 3, *, stride: int = 1, dilation: int = 1) -> nn.Module:
@@ -54,14 +56,34 @@ class ResNetEncoder(nn.Module):
             blocks = [ResidualBlock(width if block else max(64, width // 2), width) for block in range(depth)]
             self.add_module(self.stage_names[stage], nn.Sequential(*blocks))
 
-    def forward(self, pixels: Tensor) -> list[Tensor]:
-        """Features at strides 2, 4, 8 and so on."""
-        features = [self.bn1(self.conv1(normalise(pixels, self.conv1.weight.dtype))).relu_()]
-        x = functional.max_pool2d(features[0], 3, 2, 1)
+    def blocks(self) -> list[tuple[str, nn.Module]]:
+        """The residual blocks in order, with their names."""
+        return [(name, module) for name, module in self.named_modules() if isinstance(module, ResidualBlock)]
+
+    def stem(self, pixels: Tensor) -> Tensor:
+        """Features at stride 2."""
+        return self.bn1(self.conv1(normalise(pixels, self.conv1.weight.dtype))).relu_()
+
+    def stages(self, stem: Tensor) -> list[Tensor]:
+        """Features at strides 4, 8 and so on."""
+        features = [max_pool(stem)]
         for name in self.stage_names:
-            x = self.get_submodule(name)(x)
-            features.append(x)
-        return features
+            features.append(self.get_submodule(name)(features[-1]))
+        return features[1:]
+
+    def forward(self, pixels: Tensor) -> list[Tensor]:
+        return self.stages(self.stem(pixels))
+
+
+def max_pool(x: Tensor) -> Tensor:
+    """ResNet's 3x3 pooling. Torch's own also finds the indices that only training needs, at several times the cost."""
+    if x.requires_grad:
+        return functional.max_pool2d(x, 3, 2, 1)
+    rows = torch.maximum(x[:, :, ::2], x[:, :, 1::2])
+    rows[:, :, 1:].clamp_(min=x[:, :, 1:-1:2])
+    pooled = torch.maximum(rows[..., ::2], rows[..., 1::2])
+    pooled[..., 1:].clamp_(min=rows[..., 1:-1:2])
+    return pooled
 
 
 def doubled(x: Tensor) -> Tensor:
@@ -94,7 +116,7 @@ class RoadNet(nn.Module):
                 nn.init.constant_(bias, -3.0)
 
     def forward(self, pixels: Tensor) -> Heads:
-        _, at4, at8, at16 = self.encoder(pixels)
+        at4, at8, at16 = self.encoder(pixels)
         x = self.narrow(at16)
         for block in self.context:
             x = x + block(x)

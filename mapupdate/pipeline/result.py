@@ -134,6 +134,17 @@ class Result:
             parts.append(f"{len(self.kept('new_building'))} new buildings")
         return f"{', '.join(parts)}; {(~self.candidates['kept']).sum()} pruned"
 
+    def explore(self) -> Any:
+        """A leafmap swipe of the two dates with the candidates, for notebooks. It needs the `notebooks` extra."""
+        from mapupdate.plots.explore import explore
+
+        return explore(self)
+
+    def _repr_png_(self) -> bytes:
+        from mapupdate.plots.pictures import result_picture
+
+        return result_picture(self)._repr_png_()
+
     def __repr__(self) -> str:
         return f"<Result {self.scene.name}: {self.summary()}>"
 

@@ -43,13 +43,13 @@ def _soft(mask: NDArray, sigma_px: float) -> NDArray:
     return cv2.GaussianBlur(mask.astype(np.float32), (0, 0), sigma_px)[..., None]
 
 
-def repave(rng: Generator, rgb: NDArray, road: NDArray) -> NDArray:
-    """Make the roads of a crop paler or darker, as concrete and fresh asphalt are."""
-    gain = np.exp(rng.uniform(-0.6, 0.7) * _soft(road, rng.uniform(1.0, 2.5)))
+def repave(rng: Generator, rgb: NDArray, surface: NDArray) -> NDArray:
+    """Make the roads or roofs of a crop paler or darker, as concrete and fresh asphalt are."""
+    gain = np.exp(rng.uniform(-0.6, 0.7) * _soft(surface, rng.uniform(1.0, 2.5)))
     return np.clip(rgb * gain, 0, 255).astype(np.uint8)
 
 
-def relight(rng: Generator, rgb: NDArray, *, invert_share: float = 0.0) -> NDArray:
+def relight(rng: Generator, rgb: NDArray, *, invert_share: float = 0.0, most_gain: float = 2.5) -> NDArray:
     """The same ground in other light and through another sensor."""
     size_px = len(rgb)
     x = rgb.astype(np.float32) / 255
@@ -75,7 +75,7 @@ def relight(rng: Generator, rgb: NDArray, *, invert_share: float = 0.0) -> NDArr
         x = 1 - x
     # Real scenes run from dim and flat to glaring, with their roads burnt out to white.
     spread = np.exp(rng.uniform(np.log(0.06), np.log(0.3)))
-    gain = np.clip(spread / (x[::4, ::4].std() + 1e-3), 0.35, 2.5)
+    gain = np.clip(spread / (x[::4, ::4].std() + 1e-3), 0.35, most_gain)
     x = (x - x[::4, ::4].mean()) * gain + rng.uniform(0.2, 0.62)
     x += rng.standard_normal((size_px, size_px, 1), dtype=np.float32) * rng.uniform(0, 0.08) * spread
     return (np.clip(x, 0, 1) * 255).astype(np.uint8)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -32,6 +33,11 @@ class LabelledImage:
     walks: RoadWalks | None
     looks: Sequence[Look] = ()
     """Looks whose optics its crops are seen through."""
+
+    @cached_property
+    def built_xy(self) -> NDArray:
+        """A thin sample of the pixels that are road or building."""
+        return np.argwhere((self.layers[::8, ::8, :2] > UNKNOWN).any(axis=2))[:, ::-1] * 8
 
     @classmethod
     def of(

@@ -17,12 +17,15 @@ from torch import Tensor, nn
 from mapupdate.errors import InputError
 from mapupdate.files import atomic_path
 from mapupdate.models.device import best_device
+from mapupdate.models.int8 import Ranges, measuring_ranges
 from mapupdate.models.networks import place, save_network
+from mapupdate.models.road_net import ResNetEncoder
 from mapupdate.progress import Progress, silent
 
 Batch = dict[str, Tensor]
 _CHECKPOINT_EVERY_STEPS = 250
 _CHECKPOINT_VERSION = 1
+_RANGE_BATCHES = 4
 
 
 @dataclass(frozen=True)
@@ -110,8 +113,8 @@ def fit(
     checkpoint = out.with_suffix(".checkpoint")
     identity = json.dumps({"format_version": _CHECKPOINT_VERSION, **asdict(recipe)})
     warmup_steps = min(100, recipe.steps / 10)
-    recent_loss = None
-    for step in range(_resume(checkpoint, identity, network, optimisers), recipe.steps):
+
+    def loss_at(step: int) -> Tensor:
         # Seeding by step makes a resumed run see the same examples as an unbroken one.
         rng = np.random.default_rng([recipe.seed, step])
         examples = [draw_example(rng) for _ in range(recipe.batch_size)]
@@ -119,9 +122,14 @@ def fit(
             name: torch.from_numpy(np.stack([e[name] for e in examples])).to(device.name).permute(0, 3, 1, 2)
             for name in examples[0]
         }
-        device_type = torch.device(device.name).type
-        with torch.autocast(device_type, torch.bfloat16, enabled=device.dtype == torch.bfloat16):
-            loss = loss_of(network, batch)
+        with torch.autocast(
+            torch.device(device.name).type, torch.bfloat16, enabled=device.dtype == torch.bfloat16
+        ):
+            return loss_of(network, batch)
+
+    recent_loss = None
+    for step in range(_resume(checkpoint, identity, network, optimisers), recipe.steps):
+        loss = loss_at(step)
         network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 5.0)
@@ -135,6 +143,11 @@ def fit(
             with atomic_path(checkpoint) as scratch:
                 tensors = {name: value.contiguous().cpu() for name, value in state.items()}
                 save_file(tensors, scratch, {"identity": identity, "step": str(step + 1)})
-    save_network(network, out, asdict(recipe))
+    ranges: Ranges = {}
+    if isinstance(encoder := getattr(network.eval(), "encoder", None), ResNetEncoder):
+        with torch.no_grad(), measuring_ranges(encoder) as ranges:
+            for step in range(_RANGE_BATCHES):
+                loss_at(step)
+    save_network(network, out, asdict(recipe), ranges)
     checkpoint.unlink(missing_ok=True)
     return out

@@ -102,6 +102,9 @@ class PairSampler:
         site = self._sites[rng.choice(self._neighbours[index])]
         centre = rng.uniform(0.35, 0.65, 2) * site.road.shape[::-1]
         rgb = site.dates[rng.integers(len(site.dates))]
+        if not self._plain and rng.random() < 0.3:
+            # Streets are built on fields, which city chips lack. Much enlarged, any ground is as smooth.
+            scale *= rng.uniform(0.04, 0.4)
         return warp(rgb, random_view(rng, centre, PAIR_PX, scale), PAIR_PX)
 
     def __call__(self, rng: Generator) -> dict[str, NDArray]:
@@ -162,4 +165,4 @@ def _harden(
         replaced = replaced | random_patches(rng, PAIR_PX, grain_px=8, share=rng.uniform(0.05, 0.25))
     side = int(rng.random() < 0.3)  # 1: the subject was removed, not built
     dates[side] = _blend(dates[side], foreign, replaced)
-    return relight(rng, dates[0]), relight(rng, dates[1]), changed
+    return relight(rng, dates[0], most_gain=1.4), relight(rng, dates[1], most_gain=1.4), changed

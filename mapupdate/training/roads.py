@@ -1,6 +1,6 @@
 """Training the road network: each crop teaches the heads that its data set has labels for."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -30,33 +30,40 @@ Mixture = Sequence[tuple[float, Sequence[LabelledImage]]]
 """Data sets, each with its share of the crops."""
 
 
+def _chances(mixture: Mixture, weight_of: Callable[[LabelledImage], float]) -> NDArray:
+    weights = [np.array([weight_of(image) for image in images]) for _, images in mixture]
+    chances = np.concatenate([share * w / w.sum() for (share, _), w in zip(mixture, weights, strict=True)])
+    return chances / chances.sum()
+
+
 class CropSampler:
     """Draws augmented crops and their targets from a mixture of data sets."""
 
     def __init__(self, mixture: Mixture) -> None:
         self._images = [image for _, images in mixture for image in images]
-        areas = [np.array([image.rgb.size * image.gsd_m**2 for image in images]) for _, images in mixture]
-        chances = np.concatenate([share * a / a.sum() for (share, _), a in zip(mixture, areas, strict=True)])
-        self._chances = chances / chances.sum()
+        self._by_area = _chances(mixture, lambda image: image.rgb.size * image.gsd_m**2)
+        self._by_content = _chances(mixture, lambda image: len(image.built_xy) + 1.0)
 
     def __call__(self, rng: Generator) -> dict[str, NDArray]:
-        # Most land holds nothing to learn, so an empty crop is usually drawn again.
-        for _ in range(3):
-            image = self._images[rng.choice(len(self._images), p=self._chances)]
-            extent = np.array(image.rgb.shape[1::-1])
-            inset = np.minimum(extent / 2.2, 0.3 * CROP_PX * GSD_M / image.gsd_m)
-            scale = np.exp(rng.uniform(np.log(0.68), np.log(1.2))) * GSD_M / image.gsd_m
-            view = random_view(rng, rng.uniform(inset, extent - inset), CROP_PX, scale)
-            layers = warp(image.layers, view, CROP_PX, fill=UNKNOWN)
-            if (layers[..., :2] > UNKNOWN).mean() > 0.01 or rng.random() < 0.25:
-                break
+        # Most land holds nothing to learn, so most crops are centred near a road or a building.
+        anywhere = rng.random() < 0.15
+        image = self._images[rng.choice(len(self._images), p=self._by_area if anywhere else self._by_content)]
+        extent = np.array(image.rgb.shape[1::-1])
+        inset = np.minimum(extent / 2.2, 0.35 * CROP_PX * GSD_M / image.gsd_m)
+        centre = rng.uniform(inset, extent - inset)
+        if not anywhere and len(image.built_xy):
+            centre = np.clip(rng.choice(image.built_xy) + rng.uniform(-50, 50, 2), inset, extent - inset)
+        scale = np.exp(rng.uniform(np.log(0.72), np.log(1.25))) * GSD_M / image.gsd_m
+        view = random_view(rng, centre, CROP_PX, scale)
+        rgb, layers = warp(image.rgb, view, CROP_PX), warp(image.layers, view, CROP_PX, fill=UNKNOWN)
 
-        rgb = warp(image.rgb, view, CROP_PX)
-        if rng.random() < 0.25:
-            rgb = repave(rng, rgb, layers[..., 0] > UNKNOWN)
+        for layer in (0, 1):
+            if rng.random() < 0.2 and (layers[..., layer] > UNKNOWN).any():
+                rgb = repave(rng, rgb, layers[..., layer] > UNKNOWN)
         if image.looks:
             rgb = simulate_optics(rgb, image.looks[rng.integers(len(image.looks))], scale * image.gsd_m)
-        rgb = relight(rng, rgb, invert_share=0.06)
+        if rng.random() < 0.75:
+            rgb = relight(rng, rgb, invert_share=0.06)
         rgb[outside(image.rgb.shape, view, CROP_PX)] = BLANK
 
         directions = np.zeros((len(_CELL_CENTRES), DIRECTIONS), np.float32)
