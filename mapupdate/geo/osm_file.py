@@ -18,8 +18,7 @@ OSM_FORMATS = {".osm": "osm", ".pbf": "pbf", ".gz": "osm.gz", ".bz2": "osm.bz2"}
 OSM_KEYS = ("highway", "railway", "aeroway", "building")
 """A way is read if it has one of these tags."""
 
-_TAG_COLUMNS = (*OSM_KEYS, "name", "lanes", "width", "maxspeed", "surface", "oneway", "bridge", "tunnel")
-_TAG_COLUMNS += ("covered", "layer")
+_TAG_COLUMNS = (*OSM_KEYS, "name", "lanes", "width", "maxspeed", "surface", "oneway", "tunnel", "covered")
 _OWN_COLUMNS = ("osm_id", "osm_version", "osm_tags", "osm_nodes", "osm_node_versions", "osm_node_tags")
 
 
@@ -51,7 +50,7 @@ def read_osm(path: Path) -> gpd.GeoDataFrame:
     ways = [
         (way.id, way.version, dict(way.tags), [node.ref for node in way.nodes])
         for way in osmium.FileProcessor(file, osmium.osm.WAY).with_filter(osmium.filter.KeyFilter(*OSM_KEYS))
-        if way.is_way() and way.visible
+        if isinstance(way, osmium.osm.Way) and way.visible
     ]
     # A second pass, since osmium's location index needs sorted files and positive ids. Editors give neither.
     wanted = {ref for *_, refs in ways for ref in refs}
@@ -61,7 +60,7 @@ def read_osm(path: Path) -> gpd.GeoDataFrame:
     nodes = {
         node.id: OsmNode(node.id, node.version, (place.lon, place.lat), dict(node.tags) if node.tags else {})
         for node in reader
-        if node.is_node() and (place := node.location).valid()
+        if isinstance(node, osmium.osm.Node) and (place := node.location).valid()
     }
     if wanted and not nodes:
         raise InputError(f"{path}: holds ways but not their nodes. Export it again with the nodes.")
