@@ -65,7 +65,7 @@ def _geometry(member: dict[str, Any] | None) -> shapely.Geometry | None:
         if len(points) < 2:
             return shapely.LineString()
         depth = min(3, *map(len, points))
-        return shapely.linestrings([point[:depth] for point in points])
+        return shapely.linestrings(np.array([point[:depth] for point in points], float), handle_nan="error")
     return shapely.geometry.shape(member) if member else None
 
 

@@ -31,11 +31,14 @@ _OTHER_HALF_WIDTH_M = {
     **dict.fromkeys(["runway", "stopway", "airstrip", "aeroway"], 25.0),
 }
 _UNBUILT = {"proposed", "planned", "construction", "abandoned", "razed", "demolished", "dismantled", "no"}
-_OTHER_THINGS = {
-    *("waterway", "water", "river", "stream", "creek", "canal", "ditch", "drain", "hydro", "hydrography"),
-    *("barrier", "fence", "wall", "hedge", "power", "powerline", "pipeline", "aerialway", "man_made"),
-    *("boundary", "border", "parcel", "contour", "coastline", "natural", "landuse", "leisure", "ferry"),
-    *("amenity", "lake", "park", "zoning", "building", "footprint"),
+_OTHER_KEYS = {
+    *("waterway", "barrier", "power", "aerialway", "man_made", "boundary", "natural", "landuse", "leisure"),
+    *("amenity", "building"),
+}
+_OTHER_THINGS = _OTHER_KEYS | {
+    *("water", "river", "stream", "creek", "canal", "ditch", "drain", "hydro", "hydrography", "lake"),
+    *("fence", "wall", "hedge", "powerline", "pipeline", "border", "parcel", "contour", "coastline"),
+    *("ferry", "park", "zoning", "footprint"),
 }
 # The US Census Bureau's feature codes, by their longest known beginning.
 _TIGER_CLASSES = {
@@ -54,7 +57,7 @@ _TIGER_CLASSES = {
 _CLASS_KEYS = ("fclass", "class", "subtype", "type", "kind", "category")
 _LANE_WIDTH_M = 3.5
 _KEYS = {"highway", "railway", "aeroway", "mtfcc", "route", "lanes", "width", "tunnel", "covered"}
-_KEYS |= {"location", LAYER_COLUMN, *_CLASS_KEYS, *_OTHER_THINGS}
+_KEYS |= {"location", LAYER_COLUMN, *_CLASS_KEYS, *_OTHER_KEYS}
 _SPEED_KEYS = re.compile("speed|lane|highway|road_type|paved|surface")
 
 
@@ -111,8 +114,8 @@ def _class_of(tags: Mapping[str, str]) -> str:
         return tags["aeroway"] if tags["aeroway"] in _OTHER_HALF_WIDTH_M else "no"
     if code := tags.get("mtfcc"):
         return _TIGER_CLASSES.get(code) or _TIGER_CLASSES.get(code[0], "no")
-    # A city's table may well have a BOUNDARY or PARCEL column of codes. Only a word is a class.
-    for key in sorted(tags.keys() & _OTHER_THINGS):
+    # A city's table may well have a BOUNDARY column of codes. Only a word is a class.
+    for key in sorted(tags.keys() & _OTHER_KEYS):
         if re.fullmatch("[a-z_]{3,}", tags[key]) and tags[key] not in ("none", "false", "null"):
             return key
     if tags.get("route") == "ferry":

@@ -16,6 +16,7 @@ from mapupdate.geo.grid import Grid
 from mapupdate.geo.lines import as_lines
 from mapupdate.pipeline.result import Result
 from mapupdate.sources.attribution import read_attribution
+from mapupdate.sources.samples import SAMPLES
 
 _KINDS = {
     "new_road": ("New road", "#E69F00"),
@@ -84,9 +85,10 @@ def _map_page(grid: Grid, pictures: list[NDArray], roads: NDArray, table: gpd.Ge
         folium.GeoJson(mapped, name="Existing map", color=_MAP_COLOUR, weight=1.5).add_to(view)
     for kind, found in table.groupby("kind"):
         name, colour = _KINDS[kind]
+        width_px = 1.2 if kind == "new_building" else 3.5
         tooltip = folium.GeoJsonTooltip(["number", "size"], aliases=["No.", "Size"])
         data = features(found[["number", "size", "geometry"]])
-        folium.GeoJson(data, name=f"{name}s", tooltip=tooltip, color=colour, weight=3).add_to(view)
+        folium.GeoJson(data, name=f"{name}s", tooltip=tooltip, color=colour, weight=width_px).add_to(view)
     folium.LayerControl(collapsed=False).add_to(view)
     view.fit_bounds(corners)
     leaflet = resources.files("xstatic.pkg.leaflet") / "data"
@@ -132,7 +134,9 @@ def html_report(result: Result, candidates: gpd.GeoDataFrame) -> str:
     rows = table.to_dict("records")
     counts = table["kind"].value_counts()
     pictured = table.groupby("kind").head(_MOST_CLOSE_UPS // max(len(counts), 1))
-    sources = read_attribution(scene.new.path.parent)
+    folder = scene.new.path.parent
+    embedded = [sample.credit for sample in SAMPLES.values() if sample.folder.resolve() == folder]
+    sources = read_attribution(folder) or embedded
     if (
         scene.road_map is not None
         and "osm_id" in scene.road_map.features

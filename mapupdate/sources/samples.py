@@ -141,13 +141,15 @@ SAMPLES = {
             is_generated=True,
         ),
         _levir(49, 600_000, "Texas: streets on open land", "A subdivision is laid out on open land."),
-        _levir(10, 602_000, "Texas: a suburb grows", "New streets extend a suburb."),
+        _levir(
+            10, 602_000, "Texas: a suburb in the scrub", "Cul-de-sacs replace scrub beside a water tower."
+        ),
         _levir(38, 604_000, "Texas: a dense subdivision", "Streets and close-set houses fill a tract."),
         _levir(6, 608_000, "Texas: no new streets", "A few buildings change and no street does."),
         Sample(
             "claremont",
             "Claremont, California",
-            "NAIP of 2016 and 2020 as published, with an infrared band. 154 m at 0.6 m, with no map.",
+            "A building site becomes a street: NAIP of 2016 and 2020. 154 m at 0.6 m, with no map.",
             "CC BY 4.0: free to use and share, with credit.",
             "Imagery: USDA NAIP, from Urban Tree Detection Data (J. Ventura et al., 2024).",
             originals=("naip/claremont_2016_51.tif", "naip/claremont_2020_51.tif"),

@@ -47,7 +47,7 @@ def test_samples_are_downloaded_only_after_their_terms(shared_data, tmp_path):
     folders = {"MAPUPDATE_CACHE": str(tmp_path), "MAPUPDATE_SAMPLES_MIRROR": str(shared_data / "originals")}
     assert all(sample.terms in run(samples, **folders).output for sample in SAMPLES.values())
     refused = run(samples, "levir-6", **folders)
-    assert "academic use" in refused.output
+    assert "Academic use only" in refused.output
     assert "--accept-terms" in str(refused.exception)
     assert not list(tmp_path.rglob("*.png"))
     run(samples, "levir-6", "--accept-terms", **folders)

@@ -103,7 +103,14 @@ def as_pbf(folder):
     return folder / "map.osm.pbf"
 
 
-FORMS = [as_shapefile, as_zip, as_layers, as_mixed, as_graphml, as_pbf]
+def as_gzip(folder):
+    with osmium.SimpleWriter(folder / "map.osm.gz") as writer:
+        for item in osmium.FileProcessor(as_pbf(folder)):
+            writer.add(item)
+    return folder / "map.osm.gz"
+
+
+FORMS = [as_shapefile, as_zip, as_layers, as_mixed, as_graphml, as_pbf, as_gzip]
 
 
 @pytest.mark.parametrize("save", FORMS)
@@ -207,7 +214,7 @@ def test_attributes_survive_writing(name, tmp_path):
         ({"highway": "motorway_link"}, (True, True, 4)),
         ({"highway": "residential", "lanes": "4"}, (True, True, 7)),
         ({"highway": "residential", "width": "12 m"}, (True, True, 6)),
-        ({"WIDTH": 40, "TYPE": "Trail", "BOUNDARY": 3}, (True, True, 4)),
+        ({"WIDTH": 40, "TYPE": "Trail", "BOUNDARY": 3, "ZONING": "rural"}, (True, True, 4)),
         ({"highway": "primary", "tunnel": "yes", "boundary": "administrative"}, (True, False, 7)),
         ({"fclass": "track_grade2", "tunnel": "F"}, (True, True, 2.5)),
         ({"MTFCC": "S1710"}, (False, True, 1.5)),
@@ -226,6 +233,15 @@ def test_classes(tags, expected):
     ways = RoadMap.open(lines_with(**{key: [value] for key, value in tags.items()})).ways(UTM)
     found = list(ways[["is_road", "is_visible", "half_width_m"]].itertuples(index=False, name=None))
     assert found == ([expected] if expected else [])
+
+
+def test_coordinates_must_be_numbers(tmp_path):
+    path = tmp_path / "map.geojson"
+    path.write_text('{"type": "LineString", "coordinates": [["-97.5", "30"], [-97, 30, 5]]}')
+    assert read_vectors(path).geometry[0].wkt == "LINESTRING (-97.5 30, -97 30)"
+    path.write_text(path.read_text().replace('"30"', "null"))
+    with pytest.raises(InputError, match="damaged"):
+        read_vectors(path)
 
 
 def test_land_use_is_no_building():

@@ -55,7 +55,7 @@ def assert_shows_the_town(scene):
     for date in ("old", "new"):
         (ours, valid), (true, _) = (getattr(each, date).read(scene.grid) for each in (scene, town))
         assert valid.all()
-        assert np.abs(ours.astype(int) - true).mean() < 2.5  # a shift of one metre gives over 4
+        assert np.abs(ours.astype(int) - true).mean() < 2.5  # a shift of one metre gives 5
 
 
 def test_a_named_place_becomes_a_scene(services):

@@ -1,3 +1,5 @@
+import hashlib
+import json
 import shutil
 
 import numpy as np
@@ -6,6 +8,7 @@ import pytest
 from mapupdate.errors import InputError, ServiceError
 from mapupdate.geo.scene import Scene
 from mapupdate.sources.samples import MIRROR_VARIABLE, SAMPLES
+from tests.local_services import local_services
 
 
 @pytest.fixture(autouse=True)
@@ -51,6 +54,23 @@ def test_a_damaged_download_is_fetched_again(mirror):
     key = sample.open().key
     (sample.folder / "old.tif").write_bytes(b"damaged")
     assert sample.open().key == key
+
+
+def test_without_a_mirror_the_publisher_is_asked(small_town, tmp_path, monkeypatch):
+    sample, reports = SAMPLES["claremont"], []
+    monkeypatch.delenv(MIRROR_VARIABLE)
+    monkeypatch.setattr("mapupdate.sources.samples.bundled", lambda _: tmp_path)
+    with local_services(small_town) as services:
+        services.reads_per_token = None
+        path, blob = next(iter(services.blobs.items()))
+        entry = {"url": services.url + path, "sha256": hashlib.sha256(blob).hexdigest()}
+        (tmp_path / "registry.json").write_text(json.dumps(dict.fromkeys(sample.originals, entry)))
+        services.faults["/blob"] = [(404, {}, b"")]
+        with pytest.raises(ServiceError, match="HTTP 404"):
+            sample.open()
+        sample.open(lambda _stage, done, total, remark: reports.append((done, total)))
+    assert (sample.folder / "new.tif").read_bytes() == blob
+    assert reports[-1] == (len(blob) // 1024,) * 2
 
 
 def test_a_wrong_or_missing_file_is_not_kept(shared_data, tmp_path):
