@@ -8,6 +8,11 @@ from .pipeline.detection import Detector as Detector
 from .pipeline.detection import detect as detect
 from .pipeline.extraction import extract as extract
 from .pipeline.result import Result as Result
+from .review.exports import export as export
+from .review.verdicts import VerdictStore as VerdictStore
 from .scoring.apls import apls as apls
+from .sources.fetch import fetch_scene as fetch_scene
+from .sources.looks import LOOKS as LOOKS
+from .sources.samples import SAMPLES as SAMPLES
 from .studies.comparison import evaluate as evaluate
 from .training.adapt import adapt as adapt

@@ -59,6 +59,10 @@ class MappedWays:
             draw_lines(mask, lines[self.clearance_m[near] == clearance_m], width_px=2 * clearance_m / shrink)
         return mask > 0
 
+    def touched_by(self, xy: NDArray) -> NDArray:
+        """Which (n, 2) points lie on a way."""
+        return np.bincount(self.tree.query(shapely.points(xy), "dwithin", 0.01)[0], minlength=len(xy)) > 0
+
     def claimed_share(self, lines: Lines) -> NDArray:
         """The share of each line's length that lies on claimed ground."""
         if not len(self.lines):

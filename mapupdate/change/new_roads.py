@@ -3,6 +3,7 @@
 import numpy as np
 import shapely
 
+from mapupdate.change.access import vouched_scores
 from mapupdate.change.candidates import Found, change_score
 from mapupdate.change.evidence import Evidence, Run
 from mapupdate.change.mapped import MappedWays
@@ -27,6 +28,8 @@ SHORTEST_GROUP_M = 30.0
 CLEAR_END = 0.4
 CLEAR_ROAD = (0.45, 0.65)
 _SHORTEST_STRETCH_M = 40.0
+SPLIT_AT_MISMATCH = 0.2
+_SHORTEST_INNER_STRETCH_M = 100.0
 _FEWEST_CELLS = 6
 _SIMPLIFY_M = 0.4
 
@@ -52,7 +55,7 @@ def trim_faint_ends(streets: Lines, new: Confidences, roads: MappedWays) -> Line
     xy, owner = shapely.get_coordinates(streets, return_index=True)
     vertex = index_points(xy)[1]
     firm = (np.bincount(vertex)[vertex] > 1) | (new.sample("road", xy) >= CLEAR_END)
-    firm[roads.tree.query(shapely.points(xy), "dwithin", 0.01)[0]] = True
+    firm |= roads.touched_by(xy)
     trimmed = []
     for line in line_slices(owner, len(streets)):
         kept = np.flatnonzero(firm[line])
@@ -75,9 +78,7 @@ def tidy(streets: Lines, roads: MappedWays, other_ways: MappedWays) -> Lines:
     streets = streets[other_ways.claimed_share(streets) < 0.6]
     xy, owner = shapely.get_coordinates(streets, return_index=True)
     vertex = index_points(xy)[1]
-    joins = np.bincount(owner, np.bincount(vertex)[vertex] > 1, len(streets))
-    for end in (0, -1):
-        joins[np.unique(roads.tree.query(shapely.get_point(streets, end), "dwithin", 0.01)[0])] += 1
+    joins = np.bincount(owner, (np.bincount(vertex)[vertex] > 1) | roads.touched_by(xy), len(streets))
     streets = streets[(joins > 1) | (shapely.length(streets) >= SHORTEST_STREET_M)]
     groups = network_labels(streets)
     return streets[(np.bincount(groups, shapely.length(streets)) >= SHORTEST_GROUP_M)[groups]]
@@ -88,11 +89,15 @@ def split_where_mismatch_changes(streets: Lines, evidence: Evidence, run: Run) -
     segments, owner = segments_of(streets)
     pieces = pieces_of(streets, np.inf)
     mismatch, seen = run.mismatch_along(evidence.mismatch[KINDS["roads"]], pieces)
-    changed = np.where(seen > 0, mismatch, pieces.means(mismatch, seen)[owner]) > 0.5
+    changed = np.where(seen > 0, mismatch, pieces.means(mismatch, seen)[owner]) > SPLIT_AT_MISMATCH
     parts = []
     for line in line_slices(owner, len(streets)):
         xy = np.concatenate([segments[line, 0], segments[line][-1:, 1]])
-        stretches = steady_stretches(changed[line], pieces.length[line], _SHORTEST_STRETCH_M)
+        flags, lengths_m = changed[line], pieces.length[line]
+        for first, stop, _ in steady_stretches(flags, lengths_m, _SHORTEST_STRETCH_M)[1:-1]:
+            if lengths_m[first:stop].sum() < _SHORTEST_INNER_STRETCH_M:
+                flags[first:stop] = True  # nobody builds a street with a hole in it
+        stretches = steady_stretches(flags, lengths_m, _SHORTEST_STRETCH_M)
         parts += [shapely.linestrings(xy[first : stop + 1]) for first, stop, _ in stretches]
     return as_lines(parts)
 
@@ -127,7 +132,10 @@ def find_new_roads(
     found = describe(split_where_mismatch_changes(streets, evidence, run), evidence, compare=True)
     pieces = pieces_of(found["geometry"], 4)
     mismatch = pieces.means(*run.mismatch_along(evidence.mismatch[KINDS["roads"]], pieces))
-    return found | {
-        "mismatch": mismatch,
-        "score": change_score(mismatch, found["new_confidence"], CLEAR_ROAD),
-    }
+    xy, owner = shapely.get_coordinates(found["geometry"], return_index=True)
+    touches_map = np.bincount(owner, roads.touched_by(xy), len(mismatch)) > 0
+    own = change_score(mismatch, found["new_confidence"], CLEAR_ROAD)
+    vouched = change_score(
+        vouched_scores(found["geometry"], own, touches_map), found["new_confidence"], CLEAR_ROAD
+    )
+    return found | {"mismatch": mismatch, "score": np.maximum(own, vouched)}

@@ -30,7 +30,9 @@ def _canopy_share(line: shapely.LineString, new: Confidences) -> float:
         corner = part.min(axis=0).astype(int)
         width, height = part.max(axis=0).astype(int) - corner + 1
         columns, rows = (part.astype(int) - corner).T
-        r, g, b = new.imagery.read(new.grid.window(*corner, width, height))[0][rows, columns].T.astype(float)
+        r, g, b = new.imagery.read(new.grid.window(corner[0], corner[1], width, height))[0][
+            rows, columns
+        ].T.astype(float)
         green.append(2 * g - r - b > 0.04 * (r + g + b))
     return float(np.concatenate(green).mean())
 

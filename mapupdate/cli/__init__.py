@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from mapupdate.cli import detect, extract, score, train
+from mapupdate.cli import detect, export, extract, fetch, samples, score, train
 from mapupdate.cli.console import complain
 from mapupdate.errors import MapUpdateError
 
@@ -15,7 +15,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (detect.detect, extract.extract, score.apls, score.evaluate, score.look_angles, detect.adapt):
+_JOBS = (detect.detect, export.export, extract.extract, fetch.fetch, samples.samples, detect.adapt)
+for command in (*_JOBS, score.apls, score.evaluate, score.look_angles):
     app.command()(command)
 app.add_typer(train.app, name="train")
 

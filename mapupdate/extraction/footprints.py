@@ -64,9 +64,7 @@ def square_off(pixels: NDArray) -> shapely.Polygon:
     if fill < 0.78:
         blocks = np.clip(((high - low) / _WALL_M).astype(int), 2, 16)
         xs, ys = (np.linspace(low[axis], high[axis], blocks[axis] + 1) for axis in (0, 1))
-        i, j = np.nonzero(
-            np.histogram2d(*upright.T, bins=[xs, ys])[0] >= 0.5 * np.prod((high - low) / blocks)
-        )
+        i, j = np.nonzero(np.histogramdd(upright, bins=[xs, ys])[0] >= 0.5 * np.prod((high - low) / blocks))
         if len(i):
             parts = shapely.get_parts(shapely.union_all(shapely.box(xs[i], ys[j], xs[i + 1], ys[j + 1])))
             ring = shapely.normalize(parts[shapely.area(parts).argmax()]).exterior

@@ -67,7 +67,8 @@ def close_gaps(lines: Lines, confidences: Confidences) -> Lines:
     crossing, _ = shapely.STRtree(lines).query(shapely.shortest_line(*inner.T), "crosses")
     plausible = np.delete(plausible, crossing)
 
-    used, chosen = set(), []
+    used: set[int] = set()
+    chosen = []
     cost = gap_m * np.where(starts == stops, 1.3, 1.0)  # going straight on is likelier than a junction
     for index in plausible[np.argsort(cost[plausible], kind="stable")].tolist():
         if not {starts[index], stops[index]} & used:

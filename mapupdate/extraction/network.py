@@ -14,10 +14,10 @@ from mapupdate.geo.lines import (
     Lines,
     as_lines,
     end_nodes,
-    pieces_of,
     merge_lines,
     merge_segments,
     network_labels,
+    pieces_of,
     smooth,
 )
 from mapupdate.models.confidences import TILE_PX, Confidences

@@ -190,7 +190,7 @@ class RasterFile:
         return values * valid[..., None]
 
     def _read_window(self, dataset: DatasetReader, window: Window, shrink: int) -> tuple[NDArray, NDArray]:
-        shape = -(-window.height // shrink), -(-window.width // shrink)
+        shape = window.height // shrink, window.width // shrink
         if dataset.colorinterp[0] == ColorInterp.palette:
             palette = np.zeros((256, 4), np.uint8)
             palette[list(dataset.colormap(1))] = list(dataset.colormap(1).values())
@@ -229,18 +229,20 @@ class RasterFile:
         """Values (height, width, bands) and the has-data mask on a grid, or None if the file lies elsewhere."""
         to_file = self._pixel_map(grid)
         steps = np.hypot(to_file.a, to_file.b), np.hypot(to_file.d, to_file.e)
-        shrink = max(1, int(min(steps) + 0.01))
+        shrink = max(1, min(int(min(steps) + 0.01), self.width, self.height))
         columns, rows = to_file @ (np.array([0, grid.width] * 2), np.repeat([0, grid.height], 2))
-        # Starting on a multiple of `shrink` gives a pixel the same value in every window.
+        # Cutting on multiples of `shrink` gives a pixel the same value in every window.
         left, top = (max(0, (int(v.min()) // shrink - 2) * shrink) for v in (columns, rows))
-        right = min(self.width, (int(columns.max()) // shrink + 3) * shrink)
-        bottom = min(self.height, (int(rows.max()) // shrink + 3) * shrink)
+        right, bottom = (
+            min(size // shrink, int(v.max()) // shrink + 3) * shrink
+            for v, size in ((columns, self.width), (rows, self.height))
+        )
         if right <= left or bottom <= top:
             return None
         with _dataset(self.path) as dataset:
             values, valid = self._read_window(dataset, Window(left, top, right - left, bottom - top), shrink)
 
-        shrunk = Affine.scale(values.shape[1] / (right - left), values.shape[0] / (bottom - top))
+        shrunk = Affine.scale(1 / shrink)
         to_values = Affine.translation(-0.5, -0.5) @ shrunk @ Affine.translation(-left, -top) @ to_file
         matrix = np.array(to_values @ Affine.translation(0.5, 0.5))[:6].reshape(2, 3)
         sigma_x, sigma_y = (0.35 * np.sqrt(max((step / shrink) ** 2 - 1, 1e-4)) for step in steps)

@@ -145,7 +145,7 @@ class Scene:
         """The scene backwards in time."""
         return replace(self, old=self.new, new=self.old)
 
-    def _repr_png_(self) -> bytes:
+    def _repr_png_(self) -> bytes | None:
         from mapupdate.plots.pictures import scene_picture
 
         return scene_picture(self)._repr_png_()

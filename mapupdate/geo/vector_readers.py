@@ -28,6 +28,10 @@ _SHAPEFILE_PARTS = (".shp", ".shx", ".dbf", ".prj", ".cpg")
 Layers = Iterator[tuple[str, gpd.GeoDataFrame]]
 
 
+IMAGE_METRES = 'LOCAL_CS["Image metres",UNIT["metre",1]]'
+"""The CRS of results from imagery with no georeference. Naming it keeps them from passing for degrees."""
+
+
 def _read_geojson(path: Path) -> Layers:
     document = json.loads(path.read_bytes())
     match document["type"]:
@@ -71,6 +75,8 @@ def _geometry(member: dict[str, Any] | None) -> shapely.Geometry | None:
 
 def _crs_by_code(name: str) -> CRS:
     """Only a register's codes, since PROJ strings can name files."""
+    if name == IMAGE_METRES:
+        return CRS(IMAGE_METRES)
     code = name.replace("/", ":").rsplit(":", 1)[-1]
     if code.upper() in ("CRS84", "CRS84H"):
         return CRS(4326)

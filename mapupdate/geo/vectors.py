@@ -16,7 +16,7 @@ from shapely.errors import ShapelyError
 
 from mapupdate.errors import InputError
 from mapupdate.files import StrPath, atomic_path
-from mapupdate.geo.vector_readers import READERS
+from mapupdate.geo.vector_readers import IMAGE_METRES, READERS
 
 LAYER_COLUMN = "source_layer"
 """Names each feature's layer when a file has several. `write_vectors` makes layers of it again."""
@@ -110,6 +110,13 @@ def _write_layer(frame: gpd.GeoDataFrame, path: Path, name: str) -> None:
         pyogrio.write_dataframe(frame, path, layer=name, driver="GPKG", layer_options=options)
 
 
+def geojson_text(frame: gpd.GeoDataFrame) -> str:
+    """GeoJSON in WGS 84, or marked as image metres if the frame has no CRS."""
+    text = frame.to_json(drop_id=True, to_wgs84=frame.crs is not None, default=_plain)
+    local = {"crs": {"type": "name", "properties": {"name": IMAGE_METRES}}}
+    return text if frame.crs else json.dumps(json.loads(text) | local)
+
+
 def write_vectors(frame: gpd.GeoDataFrame, path: StrPath) -> Path:
     """Write GeoJSON (in WGS 84, if the frame has a CRS) or a GeoPackage, whole or not at all."""
     path = Path(path)
@@ -117,8 +124,7 @@ def write_vectors(frame: gpd.GeoDataFrame, path: StrPath) -> Path:
         raise InputError(f"{path}: cannot be written in this format. End the name with .geojson or .gpkg.")
     with atomic_path(path) as scratch:
         if path.suffix.lower() != ".gpkg":
-            text = frame.to_json(drop_id=True, to_wgs84=frame.crs is not None, default=_plain)
-            scratch.write_text(text, encoding="utf-8")
+            scratch.write_text(geojson_text(frame), encoding="utf-8")
             return path
         plain = scratch.with_name("layers.gpkg")  # pyogrio reads `!` and `?` in a name as parts of an address
         try:

@@ -16,8 +16,8 @@ from torch.nn import functional
 
 from mapupdate.files import content_hash
 from mapupdate.models.device import Device, best_device
-from mapupdate.models.layout import CELL_PX, DIRECTIONS, SPEED_BINS_MPH
 from mapupdate.models.int8 import Int8Encoder
+from mapupdate.models.layout import CELL_PX, DIRECTIONS, SPEED_BINS_MPH
 from mapupdate.models.matcher_net import MatcherNet
 from mapupdate.models.networks import fold_batch_norms, load_network, place
 from mapupdate.models.road_net import RoadNet
@@ -68,7 +68,13 @@ def _run_batches(run: Callable[[Tensor], list], windows: Sequence[NDArray]) -> I
 
 def _to_bytes(logits: Tensor) -> NDArray:
     confidence = logits.float().sigmoid_().mul_(255).round_()
-    return functional.threshold_(confidence, _FAINTEST - 0.5, 0).to(torch.uint8).cpu().contiguous().numpy()
+    return (
+        functional.threshold(confidence, _FAINTEST - 0.5, 0, inplace=True)
+        .to(torch.uint8)
+        .cpu()
+        .contiguous()
+        .numpy()
+    )
 
 
 def _complete(heads: dict[str, Tensor]) -> dict[str, Tensor]:

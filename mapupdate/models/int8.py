@@ -54,14 +54,14 @@ class _Conv:
         self._bias = None if conv.bias is None else conv.bias.detach().float()
 
     def __call__(self, x: Tensor, scale: float, zero: int = 0, activation: str = "relu") -> Tensor:
-        arguments = *self._operands, self._bias, *self._geometry, scale, zero, None, activation, [], ""
+        arguments: tuple = *self._operands, self._bias, *self._geometry, scale, zero, None, activation, [], ""
         return torch.ops.onednn.qconv_pointwise(x, *arguments)
 
     def added_to(
         self, shortcut: Tensor, shortcut_scale: float, shortcut_zero: int, x: Tensor, scale: float
     ) -> Tensor:
         """ReLU of the convolution plus a shortcut, which is overwritten."""
-        output = scale, 0, None, shortcut_scale, shortcut_zero, "sum", 1.0, "relu", [], ""
+        output: tuple = scale, 0, None, shortcut_scale, shortcut_zero, "sum", 1.0, "relu", [], ""
         return torch.ops.onednn.qconv2d_pointwise.binary(
             x, *self._operands, shortcut, self._bias, *self._geometry, *output
         )

@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 from mapupdate.change.evidence import Run
 from mapupdate.change.mapped import MappedWays
 from mapupdate.errors import InputError
+from mapupdate.files import digest
 from mapupdate.geo.drawing import draw_lines
 from mapupdate.geo.grid import Grid, TileIndex
 from mapupdate.geo.scene import Scene
+from mapupdate.models import cache
 from mapupdate.models.confidences import TILE_PX, Confidences
+from mapupdate.models.workers import Workers
 
 FARTHEST_SHIFT_M = 100
 _SMALLEST_SHIFT_M = 3.0
@@ -24,7 +27,10 @@ _REACH_CELLS = FARTHEST_SHIFT_M // _CELL_M
 _PEAK_CELLS = 6
 _MOST_TILES = 9
 _CLEAR_LEAD = 1.5
-_MISFIT_M = 20.0
+_MISFIT_M = 8.0
+_EDGE_GAIN = 110
+_LEAST_BETWEEN_DATES, _LEAST_WITH_MAP = 300.0, 150.0
+"""Agreement below these can be chance. A hundred metres of road give about 70."""
 
 Shift = tuple[float, float]
 
@@ -59,29 +65,29 @@ def _detail(image: NDArray) -> NDArray:
 
 def _agreement(reference: NDArray, other: NDArray) -> NDArray:
     """How well `other` fits `reference` when it lies at each offset within reach."""
-    padded = cv2.copyMakeBorder(_detail(other), *[_REACH_CELLS] * 4, cv2.BORDER_CONSTANT, value=0)
+    padded = np.pad(_detail(other), _REACH_CELLS)
     return cv2.matchTemplate(padded, _detail(reference), cv2.TM_CCORR)
 
 
-def _clear_shift(agreement: NDArray, least: float, lead: float = _CLEAR_LEAD) -> Shift | None:
+def _clear_shift(agreement: NDArray, least: float) -> Shift | None:
     """The best offset, if no other comes close. Parallel streets fit in many ways, and then none is trusted."""
     row, column = np.unravel_index(agreement.argmax(), agreement.shape)
     rows, columns = np.indices(agreement.shape)
     away = np.hypot(rows - row, columns - column)
     best = agreement[row, column]
-    if best < least or best < lead * agreement[away > _PEAK_CELLS].max():
+    if best < least or best < _CLEAR_LEAD * agreement[away > _PEAK_CELLS].max():
         return None
     weights = np.maximum(agreement - 0.8 * best, 0) * (away <= _PEAK_CELLS)
     east, south = ((np.average(axis, weights=weights) - _REACH_CELLS) * _CELL_M for axis in (columns, rows))
     return float(round(east)), float(round(-south))
 
 
-def _common_shift(agreements: list[NDArray], least: float, what: str) -> Shift:
+def _common_shift(agreements: NDArray, least: float, what: str) -> Shift:
     """The shift that all sampled tiles point to, or none if they are inconclusive."""
     shift = _clear_shift(np.sum(agreements, axis=0), least)
-    local = [s for agreement in agreements if (s := _clear_shift(agreement, 4 * least, lead=2.0))]
+    local = [s for agreement in agreements if (s := _clear_shift(agreement, least))]
     errors_m = np.hypot(*(np.array(local) - (shift or np.median(local, axis=0))).T) if local else np.zeros(0)
-    if (errors_m > _MISFIT_M).sum() >= max(2, len(local) / 2):
+    if (errors_m > _MISFIT_M).sum() >= max(3, len(local) / 2):
         raise InputError(
             f"{what} by amounts that differ across the area by up to {errors_m.max():.0f} m, so no shift can "
             "correct it. It is probably turned or scaled: georeference it again."
@@ -101,27 +107,57 @@ def _sample_tiles(new: Confidences) -> list[TileIndex]:
     ]
 
 
-def align(scene: Scene, old: Confidences, new: Confidences, run: Run) -> Alignment:
-    """Match the roads and buildings that the network sees, which look alike in every season."""
-    tiles = _sample_tiles(new)
+def _edges(date: Confidences, window: tuple[int, int, int, int]) -> NDArray:
+    """Edge strength at even contrast. Trees and fences outlast seasons, and fix a shift where nothing is built."""
+    rgb, valid = date.imagery.read(date.grid.window(*window))
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY).astype(np.float32)
+    edges = cv2.magnitude(cv2.Sobel(grey, -1, 1, 0), cv2.Sobel(grey, -1, 0, 1))
+    inner = cv2.erode(valid.view(np.uint8), np.ones((25, 25), np.uint8))  # the rim of the data is no landmark
+    edges = (edges - cv2.blur(edges, (21, 21))) * inner
+    return _EDGE_GAIN * edges / (np.sqrt(np.abs(cv2.blur(edges**2, (41, 41)))) + 2)
+
+
+def _between_dates(old: Confidences, new: Confidences, tiles: list[TileIndex], run: Run) -> NDArray:
+    """Each tile's agreement of roads, buildings and edges."""
+    path = cache.tiles_dir() / "alignment" / f"{digest(old.key, new.key, tiles, _EDGE_GAIN)}.tile"
+    if stored := cache.load(path):
+        return stored["agreements"]
     old.fill(tiles, run.workers, run.progress)
-    windows = [new.window_of(index) for index in tiles]
-    between_dates = [
-        sum(_agreement(new.read(name, *window), old.read(name, *window)) for name in ("road", "building"))
-        for window in windows
-    ]
-    old_shift_m = _common_shift(between_dates, 15, f"{scene.old.path}: lies off {scene.new.path.name}")
+
+    def in_tile(index: TileIndex) -> NDArray:
+        window = new.window_of(index)
+        views = [
+            [date.read("road", *window), date.read("building", *window), _edges(date, window)]
+            for date in (new, old)
+        ]
+        return np.sum(list(map(_agreement, *views)), axis=0)
+
+    agreements = np.stack(list(Workers().map(in_tile, tiles)))
+    cache.store(path, cache.encode({"agreements": agreements}))
+    return agreements
+
+
+def align(scene: Scene, old: Confidences, new: Confidences, run: Run) -> Alignment:
+    """Measure both shifts on a sample of tiles. Where matching is inconclusive, the georeference is trusted."""
+    tiles = _sample_tiles(new)
+    between_dates = _between_dates(old, new, tiles, run)
+    old_shift_m = _common_shift(
+        between_dates, _LEAST_BETWEEN_DATES, f"{scene.old.path}: lies off {scene.new.path.name}"
+    )
 
     roads = MappedWays.of(scene.ways[scene.ways["is_road"] & scene.ways["is_visible"]], scene.grid)
     if scene.road_map is None or not len(roads.lines):
         return Alignment(old_shift_m)
     with_map = []
-    for column, row, width, height in windows:
+    for column, row, width, height in map(new.window_of, tiles):
         segments, _ = roads.segments_near((column, row, column + width, row + height), 0)
         drawn = draw_lines(
             np.zeros((height, width), np.uint8), shapely.linestrings(segments - (column, row)), width_px=7
         )
         with_map.append(_agreement(new.read("road", column, row, width, height), drawn))
     return Alignment(
-        old_shift_m, _common_shift(with_map, 40, f"{scene.road_map.path or 'The map'}: lies off the imagery")
+        old_shift_m,
+        _common_shift(
+            np.stack(with_map), _LEAST_WITH_MAP, f"{scene.road_map.path or 'The map'}: lies off the imagery"
+        ),
     )

@@ -16,6 +16,7 @@ from mapupdate.files import StrPath, atomic_path
 from mapupdate.geo.grid import Grid, for_files
 from mapupdate.geo.lines import Lines, as_lines, join_onto, network_labels
 from mapupdate.geo.scene import Scene
+from mapupdate.geo.vectors import geojson_text
 from mapupdate.pipeline.alignment import Alignment
 
 FORMAT_VERSION = 1
@@ -88,9 +89,9 @@ class Result:
         if scene.road_map is not None and scene.road_map.path is None:
             settings["scene"]["road_map"] = str((folder / "map.geojson").resolve())  # type: ignore[index]
             with atomic_path(folder / "map.geojson") as scratch:
-                scratch.write_text(scene.road_map.features.to_json(to_wgs84=True, default=str))
+                scratch.write_text(geojson_text(scene.road_map.features))
         with atomic_path(folder / CANDIDATES_FILE) as first, atomic_path(folder / SETTINGS_FILE) as second:
-            first.write_text(self.for_files(self.candidates).to_json(drop_id=True))
+            first.write_text(geojson_text(self.for_files(self.candidates)))
             second.write_text(json.dumps(settings, indent=2) + "\n")
         return folder
 
@@ -140,7 +141,7 @@ class Result:
 
         return explore(self)
 
-    def _repr_png_(self) -> bytes:
+    def _repr_png_(self) -> bytes | None:
         from mapupdate.plots.pictures import result_picture
 
         return result_picture(self)._repr_png_()

@@ -8,9 +8,10 @@ from mapupdate.errors import InputError
 from mapupdate.extraction.skeleton import thin_mask
 from mapupdate.files import StrPath
 from mapupdate.geo.drawing import apply_affine
-from mapupdate.geo.raster_file import IMAGE_SUFFIXES, RasterFile
-from mapupdate.geo.vectors import read_vectors
 from mapupdate.geo.grid import metric_crs
+from mapupdate.geo.raster_file import IMAGE_SUFFIXES, RasterFile
+from mapupdate.geo.vector_readers import IMAGE_METRES
+from mapupdate.geo.vectors import read_vectors
 
 LARGEST_MASK_MPX = 1000
 _SHORTEST_SPUR_M = 6.0
@@ -36,14 +37,17 @@ def _read_mask(path: Path, gsd_m: float | None) -> gpd.GeoDataFrame:
     )
 
 
+def _read_lines(path: Path) -> gpd.GeoDataFrame:
+    lines = read_vectors(path, crs=IMAGE_METRES)
+    return lines.set_crs(None, allow_override=True) if lines.crs.is_engineering else lines
+
+
 def read_networks(
     truth: StrPath, proposal: StrPath, *, gsd_m: float | None = None
 ) -> tuple[gpd.GeoDataFrame, gpd.GeoDataFrame]:
     """Both networks, ready for `apls`. `gsd_m` is the pixel size of masks with no georeference."""
     first, second = (
-        _read_mask(path, gsd_m)
-        if path.suffix.lower() in IMAGE_SUFFIXES
-        else read_vectors(path, allow_local=True)
+        _read_mask(path, gsd_m) if path.suffix.lower() in IMAGE_SUFFIXES else _read_lines(path)
         for path in map(Path, (truth, proposal))
     )
     if (first.crs is None) != (second.crs is None) and not (first.empty or second.empty):

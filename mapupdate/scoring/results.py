@@ -49,7 +49,9 @@ def tallies(result: Result, truth: gpd.GeoDataFrame, kind: str, metric: str, cut
         elif kind == "new_building":
             by_count[len(kept)] = matching.tally_by_boxes(kept, true)
         else:
-            by_count[len(kept)] = matching.tally_by_boxes(*map(matching.road_groups, (kept, true)), unsure)
+            by_count[len(kept)] = matching.tally_by_boxes(
+                matching.road_groups(kept), matching.road_groups(true), unsure
+            )
     return [by_count[int((scores >= cut).sum())] for cut in cuts]
 
 

@@ -8,6 +8,7 @@ from dataclasses import asdict, dataclass, replace
 import geopandas as gpd
 import numpy as np
 import pandas as pd
+import shapely
 
 from mapupdate.change.thresholds import DEFAULT_METHOD, KINDS, Thresholds
 from mapupdate.errors import InputError
@@ -125,7 +126,7 @@ def evaluate(
             raise InputError(
                 f"{scene.name}: has no truth.geojson to score against. Add one, or leave the scene out."
             )
-        truth = truth.clip(scene.grid.bounds, keep_geom_type=True, sort=True)
+        truth = truth.clip(shapely.box(*scene.grid.bounds), sort=True)
         if backwards:
             scene, truth = run_backwards(scene, truth)
         detector = Detector(scene if with_maps else scene.without_map(), weights=weights)

@@ -49,7 +49,7 @@ def _roads_on(grid: Grid, ways: gpd.GeoDataFrame) -> gpd.GeoDataFrame:
 def town_subject(seed: int, size_m: float = 768) -> Subject:
     """A generated town at its new date, where buildings and trees lean."""
     town = generate_town(seed, size_m)
-    grid = Grid.covering(town.bounds, town.crs)
+    grid = Grid.covering(town.bounds, town.crs.to_string())
     return Subject(
         "generated towns",
         True,

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Literal
 
 import geopandas as gpd
 import numpy as np
@@ -73,11 +74,11 @@ def towns(sources: Sources) -> list[LabelledImage]:
     images = []
     for number in range(sources.towns):
         town = generate_town(FIRST_TRAINING_TOWN_SEED + number, _TOWN_SIZE_M)
-        date = "old" if number % 4 == 3 else "new"
+        date: Literal["old", "new"] = "old" if number % 4 == 3 else "new"
         look = sources.looks[number % len(sources.looks)] if sources.looks else None
         rgb, grid, roads = (
             town.render(date, gsd_m=GSD_M, look=look),
-            Grid.covering(town.bounds, town.crs),
+            Grid.covering(town.bounds, town.crs.to_string()),
             town.roads(date),
         )
         lines, traps, footprints = (

@@ -20,7 +20,7 @@ from mapupdate.models.layout import BLANK
 from mapupdate.models.matcher_net import MATCHER_CELL_PX
 from mapupdate.training.augment import outside, random_patches, random_view, relight, repave, warp
 
-PAIR_PX = 112
+PAIR_PX = 80
 _NEAREST_SITES = 24
 
 
@@ -69,14 +69,14 @@ def _draw_subject(rng: Generator, site: Site) -> tuple[NDArray, int, bool]:
     choice = rng.random()
     if choice < 0.6 and len(site.lines):
         draw_lines(subject, shapely.linestrings(grow_subgraph(rng, site.lines)), width_px=9)
-        return subject, int(rng.integers(2, 10)), True
+        return subject, int(rng.integers(3, 13)), True
     if choice < 0.85 and (site.building > 110).sum() > 200:
         count, numbers = cv2.connectedComponents((site.building > 110).view(np.uint8))
         chosen = rng.random(count) < rng.uniform(0.2, 1)
         chosen[0], chosen[rng.integers(1, count)] = False, True
         return chosen[numbers].view(np.uint8) * 255, int(rng.integers(2, 7)), False
     corners = rng.uniform(0.1, 0.9, (3, 2)) * subject.shape[::-1]
-    return draw_lines(subject, [shapely.linestrings(corners)], width_px=9), int(rng.integers(2, 10)), False
+    return draw_lines(subject, [shapely.linestrings(corners)], width_px=9), int(rng.integers(3, 13)), False
 
 
 def _blend(base: NDArray, other: NDArray, where: NDArray) -> NDArray:
@@ -112,7 +112,9 @@ class PairSampler:
         site = self._sites[index]
         drawn, widening_px, is_road = _draw_subject(rng, site)
         on_subject = np.argwhere(drawn)[:, ::-1]
-        centre = (rng.choice(on_subject) + np.array(drawn.shape[::-1]) / 2) / 2
+        centre = np.clip(rng.choice(on_subject), 30, np.array(drawn.shape[::-1]) - 30) + rng.uniform(
+            -12, 12, 2
+        )
         scale = 1.0 if self._plain else rng.uniform(0.75, 1.15)
         view = random_view(rng, centre, PAIR_PX, scale)
         subject = warp(drawn, view, PAIR_PX, fill=0) > 0
@@ -150,13 +152,13 @@ def _harden(
 ) -> tuple[NDArray, NDArray, NDArray]:
     """Make a pair as hard as years of real change, in which the subject alone decides the label."""
     if rng.random() < 0.25:  # only a stretch was built, which keeps the heatmap local
-        changed = random_patches(rng, PAIR_PX, grain_px=50, share=rng.uniform(0.3, 0.7))
+        changed = random_patches(rng, PAIR_PX, grain_px=40, share=rng.uniform(0.3, 0.7))
     replaced = changed
     if rng.random() < 0.15:  # built between things that stayed
         replaced = changed & grow(subject, 2)
-    if is_road and rng.random() < 0.5:  # houses or trees came up beside a street that was already there
-        beside = random_patches(rng, PAIR_PX, grain_px=20, share=rng.uniform(0.3, 0.99))
-        replaced = replaced | (beside & ~grow(subject, 1))
+    if is_road and rng.random() < 0.4:  # houses or trees came up beside a street that was already there
+        beside = random_patches(rng, PAIR_PX, grain_px=20, share=rng.uniform(0.3, 0.9))
+        replaced = replaced | (beside & ~grow(subject, 2))
     dates = [old, new]
     for date in (0, 1):
         if rng.random() < 0.25:  # resurfaced or re-roofed
@@ -164,5 +166,9 @@ def _harden(
     if rng.random() < 0.3:  # crowns and cars hide parts
         replaced = replaced | random_patches(rng, PAIR_PX, grain_px=8, share=rng.uniform(0.05, 0.25))
     side = int(rng.random() < 0.3)  # 1: the subject was removed, not built
+    if is_road and rng.random() < 0.3:  # the street took the place of a dirt track
+        track = ~grow(~subject, int(rng.integers(2, 4)))
+        paler = cv2.convertScaleAbs(foreign, alpha=0.4, beta=foreign.mean() * 0.6 + rng.uniform(15, 80))
+        foreign = _blend(foreign, paler, track & ~random_patches(rng, PAIR_PX, grain_px=10, share=0.1))
     dates[side] = _blend(dates[side], foreign, replaced)
     return relight(rng, dates[0], most_gain=1.4), relight(rng, dates[1], most_gain=1.4), changed

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from mapupdate.errors import InputError
 from mapupdate.extraction.skeleton import thin_mask
 from mapupdate.geo.drawing import apply_affine
-from mapupdate.geo.lines import as_lines
 from mapupdate.geo.grid import GSD_M
+from mapupdate.geo.lines import as_lines
 from mapupdate.training.labels import LabelledImage, building_layer_of_mask, road_layer, speed_layer
 
 _MASSACHUSETTS_GSD_M = 1.0

@@ -61,7 +61,7 @@ class CropSampler:
             if rng.random() < 0.2 and (layers[..., layer] > UNKNOWN).any():
                 rgb = repave(rng, rgb, layers[..., layer] > UNKNOWN)
         if image.looks:
-            rgb = simulate_optics(rgb, image.looks[rng.integers(len(image.looks))], scale * image.gsd_m)
+            rgb = simulate_optics(rgb, image.looks[int(rng.integers(len(image.looks)))], scale * image.gsd_m)
         if rng.random() < 0.75:
             rgb = relight(rng, rgb, invert_share=0.06)
         rgb[outside(image.rgb.shape, view, CROP_PX)] = BLANK

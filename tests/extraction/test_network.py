@@ -68,7 +68,7 @@ def test_osmnx_routes_over_the_saved_graph(network, tmp_path):
     graph = osmnx.truncate.largest_component(osmnx.load_graphml(tmp_path / "roads.graphml"))
     first, *_, last = graph.nodes
     edges = osmnx.routing.route_to_gdf(
-        graph, osmnx.shortest_path(graph, first, last, "travel_time"), weight="travel_time"
+        graph, osmnx.shortest_path(graph, first, last, weight="travel_time"), weight="travel_time"
     )
     ours = network.route(*((graph.nodes[node]["x"], graph.nodes[node]["y"]) for node in (first, last)))
     assert ours.travel_time_s == pytest.approx(edges["travel_time"].sum())
