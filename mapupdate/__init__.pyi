@@ -16,3 +16,5 @@ from .sources.looks import LOOKS as LOOKS
 from .sources.samples import SAMPLES as SAMPLES
 from .studies.comparison import evaluate as evaluate
 from .training.adapt import adapt as adapt
+from .scoring.results import mistakes as mistakes
+from .scoring.results import score as score

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import tempfile
+import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -32,21 +33,40 @@ def bundled(name: str) -> Path:
 
 
 @contextmanager
-def atomic_path(target: StrPath) -> Iterator[Path]:
-    """Yield a scratch path with the target's name, which replaces the target if the block succeeds."""
-    target = Path(target)
+def _explaining_failure(target: Path) -> Iterator[None]:
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as scratch:
-            path = Path(scratch) / target.name
-            yield path
-            path.replace(target)
+        yield
     except OSError as error:
         if error.errno is None:
             raise
         raise InputError(
             f"{target}: cannot be written ({error.strerror}). Free some space or choose another folder."
         ) from error
+
+
+@contextmanager
+def atomic_path(target: StrPath) -> Iterator[Path]:
+    """Yield a scratch path with the target's name, which replaces the target if the block succeeds."""
+    target = Path(target)
+    with (
+        _explaining_failure(target),
+        tempfile.TemporaryDirectory(dir=target.parent, prefix=".partial-") as scratch,
+    ):
+        path = Path(scratch) / target.name
+        yield path
+        path.replace(target)
+
+
+def write_atomically(target: Path, content: bytes) -> None:
+    """Write bytes so that no reader sees a part of them. Quicker than `atomic_path`, as it makes no folder."""
+    scratch = target.with_name(f".partial-{uuid.uuid4().hex}{target.suffix}")
+    with _explaining_failure(target):
+        try:
+            scratch.write_bytes(content)
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
 
 
 def check_writable(folder: Path) -> None:

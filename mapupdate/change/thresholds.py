@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
 from mapupdate.errors import InputError
-from mapupdate.files import StrPath, atomic_path
+from mapupdate.files import StrPath, write_atomically
 
 FORMAT_VERSION = 1
 
@@ -46,8 +46,7 @@ class Thresholds:
 
     def save(self, path: StrPath) -> None:
         """Write a file that `mapupdate detect --thresholds` reads."""
-        with atomic_path(path) as scratch:
-            scratch.write_text(self.to_json())
+        write_atomically(Path(path), self.to_json().encode())
 
     @classmethod
     def load(cls, path: StrPath) -> "Thresholds":

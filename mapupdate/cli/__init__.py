@@ -1,5 +1,6 @@
 """The `mapupdate` command. Commands import what they need when they run, so that help comes at once."""
 
+import gc
 import sys
 
 import typer
@@ -23,6 +24,7 @@ app.add_typer(train.app, name="train")
 
 def main() -> None:
     """Run a command, and turn errors that users can act on into one message."""
+    gc.set_threshold(100_000)  # the default sweeps torch and pandas over and over, for nothing
     try:
         app(prog_name="mapupdate")
     except MapUpdateError as error:

@@ -11,7 +11,7 @@ from mapupdate.change.thresholds import DEFAULT_METHOD, METHODS, Thresholds
 from mapupdate.cli import options
 from mapupdate.cli.console import progress_bars
 from mapupdate.errors import InputError
-from mapupdate.files import atomic_path
+from mapupdate.files import write_atomically
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,8 +27,7 @@ def _print_table(table: "pd.DataFrame") -> None:
 def _write(folder: Path, texts: dict[str, str], figures: dict[str, "Figure"]) -> None:
     pages = {f"{name}.html": figure.to_html(include_plotlyjs=True) for name, figure in figures.items()}
     for name, text in (texts | pages).items():
-        with atomic_path(folder / name) as scratch:
-            scratch.write_text(text, encoding="utf-8")
+        write_atomically(folder / name, text.encode())
 
 
 def apls(

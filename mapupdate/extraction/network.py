@@ -1,6 +1,8 @@
 """From an image's road confidences to clean, connected centre lines."""
 
+import os
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
@@ -9,10 +11,9 @@ from numpy.typing import NDArray
 
 from mapupdate.extraction.gaps import close_gaps
 from mapupdate.extraction.skeleton import prune_spurs, skeleton_segments
-from mapupdate.geo.grid import Grid
+from mapupdate.geo.grid import Grid, TileIndex
 from mapupdate.geo.lines import (
     Lines,
-    as_lines,
     end_nodes,
     merge_lines,
     merge_segments,
@@ -26,7 +27,7 @@ from mapupdate.progress import Progress, silent
 ROAD_THRESHOLD = 0.3
 CREST_PX, CREST_SHARE = 7, 0.7
 DEAD_END_FACTOR, LINK_FACTOR = 2.0, 1.0
-_THINNING_MARGIN_PX = 32
+_THINNING_TILE_PX, _THINNING_MARGIN_PX = 2 * TILE_PX, 32
 _SHORTEST_SPUR_M = 12.0
 _SMALLEST_NETWORK_M = 80.0
 
@@ -36,16 +37,22 @@ MaskReader = Callable[[int, int, int, int], NDArray]
 
 def thin_by_tiles(read_mask: MaskReader, grid: Grid, progress: Progress = silent) -> Lines:
     """The skeleton of a mask of any size. Thinning is local, so with a margin the tiles' parts meet exactly."""
-    tiles, parts = list(grid.tiles(2 * TILE_PX)), []
-    for done, index in enumerate(tiles, 1):
-        corner = np.multiply(index, 2 * TILE_PX)
+
+    def thin(index: TileIndex) -> Lines:
+        corner = np.multiply(index, _THINNING_TILE_PX)
         start = np.maximum(corner - _THINNING_MARGIN_PX, 0)
-        size = np.minimum(corner + 2 * TILE_PX + _THINNING_MARGIN_PX, (grid.width, grid.height)) - start
+        size = np.minimum(corner + _THINNING_TILE_PX + _THINNING_MARGIN_PX, (grid.width, grid.height)) - start
         segments = skeleton_segments(read_mask(*start.tolist(), *size.tolist())) + start
-        own = ((segments[:, 0] >= corner) & (segments[:, 0] < corner + 2 * TILE_PX)).all(axis=1)
-        parts.append(merge_segments(segments[own]))
-        progress("Thinning", done, len(tiles))
-    return merge_lines(as_lines(np.concatenate(parts)))
+        own = ((segments[:, 0] >= corner) & (segments[:, 0] < corner + _THINNING_TILE_PX)).all(axis=1)
+        # Without the vertices inside straight runs, a large area's lines take a third of the memory.
+        return shapely.simplify(merge_segments(segments[own]), 0, preserve_topology=False)
+
+    tiles, parts = list(grid.tiles(_THINNING_TILE_PX)), []
+    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as threads:
+        for lines in threads.map(thin, tiles):
+            parts.append(lines)
+            progress("Thinning", len(parts), len(tiles))
+    return merge_lines(np.concatenate(parts))
 
 
 def _crests(confidences: Confidences, least: float, window: tuple[int, int, int, int]) -> NDArray:

@@ -11,17 +11,23 @@ from mapupdate.geo.lines import Lines, end_nodes, merge_lines, merge_segments, s
 _BORDER_PX = 8
 
 
-def _drop_specks(mask: NDArray, min_area_px: int) -> NDArray:
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    large = stats[:, cv2.CC_STAT_AREA] >= min_area_px
-    return mask & large[labels]
+def _clean(mask: NDArray, min_area_px: int) -> NDArray:
+    """A copy of a boolean mask without its small blobs and holes."""
+    cleaned = mask.astype(np.uint8)
+    outlines, hierarchy = cv2.findContours(cleaned, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_SIMPLE)
+    for outline, (*_, parent) in zip(outlines, hierarchy[0].tolist() if outlines else [], strict=True):
+        is_hole = parent >= 0
+        # Outlines run through the mask's edge pixels: half of those count toward a blob, and against a hole.
+        if cv2.contourArea(outline) + cv2.arcLength(outline, True) * (-0.5 if is_hole else 0.5) < min_area_px:
+            cv2.drawContours(cleaned, [outline], 0, int(is_hole), cv2.FILLED)
+    return cleaned.view(bool)
 
 
 def skeleton_segments(mask: NDArray, *, min_area_px: int = 30) -> NDArray:
     """Clean and thin a boolean mask into (n, 2, 2) segments between neighbouring pixel centres."""
     # Repeating the border keeps thinning from pulling roads back from the image's edge.
     padded = np.pad(mask, _BORDER_PX, mode="edge")
-    cleaned = ~_drop_specks(~_drop_specks(padded, min_area_px), min_area_px)
+    cleaned = _clean(padded, min_area_px)
     thin = np.pad(skeletonize(cleaned)[_BORDER_PX:-_BORDER_PX, _BORDER_PX:-_BORDER_PX], 1)
     rows, columns = np.nonzero(thin)
     right, left, down = thin[rows, columns + 1], thin[rows, columns - 1], thin[rows + 1, columns]

@@ -14,7 +14,9 @@ Lines = NDArray[np.object_]
 
 def as_lines(geometries: Any) -> Lines:
     """The two-dimensional, non-empty line parts of any geometries."""
-    parts = shapely.get_parts(shapely.get_parts(np.array(geometries, dtype=object, ndmin=1)))
+    parts = np.array(geometries, dtype=object, ndmin=1)
+    while (shapely.get_type_id(parts) >= shapely.GeometryType.MULTIPOINT).any():
+        parts = shapely.get_parts(parts)
     is_line = (shapely.get_type_id(parts) == shapely.GeometryType.LINESTRING) & (shapely.length(parts) > 0)
     return shapely.force_2d(parts[is_line])
 
@@ -35,7 +37,7 @@ def merge_segments(segments: NDArray) -> Lines:
 
 def merge_lines(lines: Lines) -> Lines:
     """Join lines wherever exactly two of them end."""
-    return as_lines(shapely.line_merge(shapely.multilinestrings(lines))) if len(lines) else lines
+    return shapely.get_parts(shapely.line_merge(shapely.multilinestrings(lines))) if len(lines) else lines
 
 
 def split_at_junctions(lines: Lines) -> Lines:

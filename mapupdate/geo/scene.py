@@ -145,10 +145,10 @@ class Scene:
         """The scene backwards in time."""
         return replace(self, old=self.new, new=self.old)
 
-    def _repr_png_(self) -> bytes | None:
+    def _repr_jpeg_(self) -> bytes | None:
         from mapupdate.plots.pictures import scene_picture
 
-        return scene_picture(self)._repr_png_()
+        return scene_picture(self)._repr_jpeg_()
 
     def __repr__(self) -> str:
         roads_km = self.ways[self.ways["is_road"]].length.sum() / 1000

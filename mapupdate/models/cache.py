@@ -11,7 +11,7 @@ from safetensors import SafetensorError
 from safetensors import numpy as safetensors_numpy
 
 from mapupdate.errors import InputError
-from mapupdate.files import atomic_path, cache_dir
+from mapupdate.files import cache_dir
 
 FORMAT_VERSION = 1
 _DEFAULT_LIMIT_GB = 5.0
@@ -44,12 +44,6 @@ def load(path: Path) -> Arrays | None:
     with suppress(OSError):
         os.utime(path)
     return arrays
-
-
-def store(path: Path, blob: bytes) -> None:
-    """Write an entry so that no reader ever sees a part of it."""
-    with atomic_path(path) as scratch:
-        scratch.write_bytes(blob)
 
 
 def trim() -> None:

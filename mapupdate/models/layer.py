@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from mapupdate.files import digest
+from mapupdate.files import digest, write_atomically
 from mapupdate.geo.grid import Grid, TileIndex
 from mapupdate.models import cache
 from mapupdate.models.cache import Arrays
@@ -68,7 +68,7 @@ class TiledLayer(ABC):
         results = map(_encoded, tasks) if alone else (workers or Workers()).map(_encoded, tasks)
         for batch, blobs in zip(batches, results, strict=True):
             for index, blob in zip(batch, blobs, strict=True):
-                cache.store(self._path(index), blob)
+                write_atomically(self._path(index), blob)
             self.computed_tiles += len(batch)
             done += len(batch)
             progress(self.stage, done, len(wanted), remark)
@@ -82,7 +82,7 @@ class TiledLayer(ABC):
         arrays = cache.load(self._path(index))
         if arrays is None:
             (arrays,) = self._task([index])()
-            cache.store(self._path(index), cache.encode(arrays))
+            write_atomically(self._path(index), cache.encode(arrays))
             self.computed_tiles += 1
         with self._lock:
             self._memory[index] = arrays

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mapupdate.change.evidence import Run
 from mapupdate.change.mapped import MappedWays
 from mapupdate.errors import InputError
-from mapupdate.files import digest
+from mapupdate.files import digest, write_atomically
 from mapupdate.geo.drawing import draw_lines
 from mapupdate.geo.grid import Grid, TileIndex
 from mapupdate.geo.scene import Scene
@@ -133,7 +133,7 @@ def _between_dates(old: Confidences, new: Confidences, tiles: list[TileIndex], r
         return np.sum(list(map(_agreement, *views)), axis=0)
 
     agreements = np.stack(list(Workers().map(in_tile, tiles)))
-    cache.store(path, cache.encode({"agreements": agreements}))
+    write_atomically(path, cache.encode({"agreements": agreements}))
     return agreements
 
 

@@ -1,6 +1,7 @@
 """What `detect` found, and its files."""
 
 import json
+import os
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -63,7 +64,7 @@ class Result:
 
     def save(self, folder: StrPath) -> Path:
         """Write `candidates.geojson` and `settings.json` into a folder, and return it."""
-        scene = self.scene
+        scene, folder = self.scene, Path(folder)
         paths = {
             "old": scene.old.path,
             "new": scene.new.path,
@@ -79,13 +80,13 @@ class Result:
             "weights": self.weights,
             "georeferenced": scene.georeferenced,
             "grid": asdict(scene.grid),
+            "saved_in": str(folder.resolve()),
             "scene": {
                 "name": scene.name,
                 **scene.image_options,
                 **{k: p and str(p) for k, p in paths.items()},
             },
         }
-        folder = Path(folder)
         if scene.road_map is not None and scene.road_map.path is None:
             settings["scene"]["road_map"] = str((folder / "map.geojson").resolve())  # type: ignore[index]
             with atomic_path(folder / "map.geojson") as scratch:
@@ -97,14 +98,14 @@ class Result:
 
     @classmethod
     def load(cls, folder: StrPath) -> "Result":
-        """Open a folder that `save` wrote. The scene's files must still be where they were."""
+        """Open a folder that `save` wrote. The scene's files must be where they were, or have moved with it."""
         folder = Path(folder)
         try:
             settings = json.loads((folder / SETTINGS_FILE).read_bytes())
             if settings["format_version"] != FORMAT_VERSION:
                 raise InputError(f"{folder}: was saved in a newer format. Upgrade mapupdate.")
             features = json.loads((folder / CANDIDATES_FILE).read_bytes())["features"]
-            scene = replace(Scene.from_files(**settings["scene"]), grid=Grid(**settings["grid"]))
+            scene = replace(Scene.from_files(**_follow_move(settings, folder)), grid=Grid(**settings["grid"]))
             stored = gpd.GeoDataFrame.from_features(
                 features, crs=4326 if scene.georeferenced else scene.grid.crs, columns=[*COLUMNS, "geometry"]
             )
@@ -141,13 +142,23 @@ class Result:
 
         return explore(self)
 
-    def _repr_png_(self) -> bytes | None:
+    def _repr_jpeg_(self) -> bytes | None:
         from mapupdate.plots.pictures import result_picture
 
-        return result_picture(self)._repr_png_()
+        return result_picture(self)._repr_jpeg_()
 
     def __repr__(self) -> str:
         return f"<Result {self.scene.name}: {self.summary()}>"
+
+
+def _follow_move(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The scene's settings. A file that is gone is sought at the same place relative to the result's folder."""
+    scene = dict(settings["scene"])
+    for role in ("old", "new", "road_map", "truth"):
+        if scene[role] and not Path(scene[role]).exists():
+            moved = folder / os.path.relpath(scene[role], settings["saved_in"])
+            scene[role] = moved if moved.exists() else scene[role]
+    return scene
 
 
 def updated_roads(

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from mapupdate.errors import InputError
-from mapupdate.files import StrPath, atomic_path
+from mapupdate.files import StrPath, write_atomically
 from mapupdate.geo.grid import Grid
 from mapupdate.geo.scene import Scene
 from mapupdate.models.weights import MATCHER_FILE, ROADS_FILE, Weights
@@ -33,7 +33,7 @@ def _shuffled_windows(grid: Grid, size_px: int, seed: int) -> list[tuple[int, in
     return [(column, row) for column, row in np.random.default_rng(seed).permutation(corners).tolist()]
 
 
-def _unchanged_sites(detector: Detector, seed: int) -> list[Site]:
+def unchanged_sites(detector: Detector, seed: int = 0) -> list[Site]:
     """Windows to learn "the same place" from. Those with new construction would teach it wrongly."""
     evidence, sites = detector.evidence, []
     for column, row in _shuffled_windows(evidence.new.grid, _SITE_PX, seed):
@@ -92,7 +92,7 @@ def adapt(
     """Write a weights folder suited to a scene: the classifier learns from its pair, the road network from its map."""
     out, start = Path(out), Weights.open(weights)
     detector = Detector(scene, weights=start, progress=progress)
-    sites = _unchanged_sites(detector, seed)
+    sites = unchanged_sites(detector, seed)
     mapped_m = scene.ways[scene.ways["is_road"]].intersection(shapely.box(*scene.grid.bounds)).length.sum()
     if len(sites) < 3 and mapped_m < _LEAST_MAPPED_M:
         raise InputError(
@@ -100,8 +100,7 @@ def adapt(
         )
     recipe = Recipe(steps, learning_rate=_LEARNING_RATE, seed=seed, data={"adapted_to": scene.key})
     for name, path in ((MATCHER_FILE, start.matcher), (ROADS_FILE, start.roads)):
-        with atomic_path(out / name) as scratch:
-            scratch.write_bytes(path.read_bytes())
+        write_atomically(out / name, path.read_bytes())
     if len(sites) >= 3:
         train_matcher(
             sites, replace(recipe, batch_size=16), out / MATCHER_FILE, start=start.matcher, progress=progress

@@ -160,6 +160,13 @@ def test_a_result_opens_as_it_was_saved(town_result, tmp_path):
     assert (loaded.thresholds, loaded.scene.grid) == (town_result.thresholds, town_result.scene.grid)
 
 
+def test_a_result_that_moved_with_its_scene_still_opens(small_town, tmp_path):
+    result = detect(shutil.copytree(small_town, tmp_path / "project/scene"))
+    result.save(tmp_path / "project/results/scene")
+    moved = (tmp_path / "project").rename(tmp_path / "archive")
+    assert list(Result.load(moved / "results/scene").candidates["id"]) == list(result.candidates["id"])
+
+
 def test_a_result_in_a_newer_format_is_refused(town_result, tmp_path):
     settings = town_result.save(tmp_path) / "settings.json"
     settings.write_text(json.dumps(json.loads(settings.read_text()) | {"format_version": 2}))
@@ -186,7 +193,7 @@ def test_a_shifted_map_is_measured_and_results_follow_it(town, town_result):
 def test_dates_turned_against_each_other_are_refused(town, tmp_path):
     bands, place = read(town.old.path)
     place["transform"] @= (
-        Affine.translation(1536, 1536) @ Affine.rotation(3) @ Affine.translation(-1536, -1536)
+        Affine.translation(1536, 1536) @ Affine.rotation(1) @ Affine.translation(-1536, -1536)
     )
     with pytest.raises(InputError, match="no shift can correct"):
         detect(Scene.from_files(write(tmp_path / "old.tif", bands, **place), town.new.path))
