@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from mapupdate.change.candidates import Found, change_score
 from mapupdate.change.evidence import Evidence, Run
 from mapupdate.change.thresholds import KINDS
-from mapupdate.extraction.footprints import building_pixels, square_off
+from mapupdate.extraction.footprints import CORE_THRESHOLD, building_pixels, square_off
 from mapupdate.geo.grid import TileIndex
 from mapupdate.models.confidences import TILE_PX
 from mapupdate.models.layer import TiledLayer
@@ -45,7 +45,9 @@ def find_new_buildings(
 ) -> Found:
     """BldgSeg; with `compare`, BldgSeg Cmp; with the filter too, Cmp+Filter. `mapped` are known footprints."""
     tiles = [
-        index for index in evidence.new.grid.tiles(TILE_PX) if evidence.new.tile(index)["core"].max() > 100
+        index
+        for index in evidence.new.grid.tiles(TILE_PX)
+        if evidence.new.tile(index)["core"].max() >= 255 * CORE_THRESHOLD
     ]
     if compare:
         evidence.old.fill(tiles, run.workers, run.progress)

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from mapupdate.geo.grid import TileIndex
 from mapupdate.models.confidences import Confidences
 
-FOOTPRINT_THRESHOLD = 0.4
-CORE_THRESHOLD = 0.45
+FOOTPRINT_THRESHOLD = 0.3
+CORE_THRESHOLD = 0.33
 SMALLEST_BUILDING_M2 = 40
-_RIM_M = 4
+_RIM_M = 5
 _MARGINS_PX = (64, 256, 1024)
 _WALL_M = 4.0
 """The shortest wall that a squared-off outline has."""
@@ -23,7 +23,7 @@ def _cores(confidences: Confidences, index: TileIndex) -> tuple[tuple[int, int, 
     """A window around a tile that cuts none of the tile's cores, the numbered cores in it, and their boxes."""
     for margin_px in _MARGINS_PX:
         window = confidences.window_of(index, margin_px)
-        is_core = confidences.read("core", *window) >= 255 * CORE_THRESHOLD
+        is_core = cv2.GaussianBlur(confidences.read("core", *window), (0, 0), 1.5) >= 255 * CORE_THRESHOLD
         _, numbers, stats, _ = cv2.connectedComponentsWithStats(is_core.view(np.uint8), connectivity=4)
         low, high, size = stats[1:, :2], stats[1:, :2] + stats[1:, 2:4], np.array(window[2:])
         in_tile = ((high > margin_px) & (low < size - margin_px)).all(axis=1)

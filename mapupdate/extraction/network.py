@@ -24,9 +24,10 @@ from mapupdate.geo.lines import (
 from mapupdate.models.confidences import TILE_PX, Confidences
 from mapupdate.progress import Progress, silent
 
-ROAD_THRESHOLD = 0.3
-CREST_PX, CREST_SHARE = 7, 0.7
-DEAD_END_FACTOR, LINK_FACTOR = 2.0, 1.0
+ROAD_THRESHOLD = 0.35
+CREST_PX, CREST_SHARE = 7, 0.6
+DEAD_END_CONFIDENCE, LINK_CONFIDENCE = 0.48, 0.3
+_JUNCTION_M = 15.0
 _THINNING_TILE_PX, _THINNING_MARGIN_PX = 2 * TILE_PX, 32
 _SHORTEST_SPUR_M = 12.0
 _SMALLEST_NETWORK_M = 80.0
@@ -62,15 +63,15 @@ def _crests(confidences: Confidences, least: float, window: tuple[int, int, int,
     return (road >= 255 * least) & (road >= cv2.convertScaleAbs(crest, alpha=CREST_SHARE))
 
 
-def _prune_doubtful(lines: Lines, confidences: Confidences, threshold: float) -> Lines:
-    """Drop faint lines. One that links two roads needs less confidence than one that leads nowhere."""
-    for _ in range(3):
-        pieces = pieces_of(lines, 4)
-        confidence = pieces.means(confidences.sample("road", pieces.xy))
+def _prune_doubtful(lines: Lines, confidences: Confidences) -> Lines:
+    """Drop lines that the direction head doubts. One that links two roads needs less than one that leads nowhere."""
+    for _ in range(2):
+        pieces = pieces_of(lines, 6)
+        confidence = pieces.means(confidences.along(pieces.xy, pieces.heading))
         _, ends, degree = end_nodes(lines)
-        is_dead_end = (degree[ends] == 1).any(axis=1)
+        needed = np.where(shapely.length(lines) < _JUNCTION_M, 0, LINK_CONFIDENCE)
         lines = merge_lines(
-            lines[confidence >= threshold * np.where(is_dead_end, DEAD_END_FACTOR, LINK_FACTOR)]
+            lines[confidence >= np.where((degree[ends] == 1).any(axis=1), DEAD_END_CONFIDENCE, needed)]
         )
     return lines
 
@@ -87,7 +88,7 @@ def road_network(
     lines = prune_spurs(lines, _SHORTEST_SPUR_M, spare=rim)
     lines = smooth(lines, spacing=3, rounds=3, tolerance=0.5)
     lines = close_gaps(lines, confidences)
-    lines = prune_spurs(_prune_doubtful(lines, confidences, threshold), _SHORTEST_SPUR_M, spare=rim)
+    lines = prune_spurs(_prune_doubtful(lines, confidences), _SHORTEST_SPUR_M, spare=rim)
     network = network_labels(lines)
     leaves = np.bincount(network, shapely.intersects(rim, lines)) > 0
     large = np.bincount(network, shapely.length(lines)) >= _SMALLEST_NETWORK_M * np.where(leaves, 0.4, 1)

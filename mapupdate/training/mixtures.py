@@ -73,7 +73,7 @@ def towns(sources: Sources) -> list[LabelledImage]:
     """Generated towns, which have every label. Their traps are unknown: one image cannot tell them from roads."""
     images = []
     for number in range(sources.towns):
-        town = generate_town(FIRST_TRAINING_TOWN_SEED + number, _TOWN_SIZE_M)
+        town = generate_town(FIRST_TRAINING_TOWN_SEED + number, _TOWN_SIZE_M, tracts=number % 5 in (1, 3))
         date: Literal["old", "new"] = "old" if number % 4 == 3 else "new"
         look = sources.looks[number % len(sources.looks)] if sources.looks else None
         rgb, grid, roads = (

@@ -39,12 +39,12 @@ from mapupdate.sources.town.streets import (
 _HECTARE_M2 = 10_000
 
 
-def lay_out(seed: int, size_m: float) -> Plan:
+def lay_out(seed: int, size_m: float, *, tracts: bool = False) -> Plan:
     rng = np.random.default_rng(seed)
     # The old date's low sun is what hides the walkway.
     old_sun = Sun(rng.uniform(150, 210), rng.uniform(34, 42))
     new_sun = Sun(rng.uniform(135, 225), rng.uniform(52, 66))
-    plan = Plan(size_m, rng, {"old": old_sun, "new": new_sun}, "old" if rng.random() < 0.6 else "new")
+    plan = Plan(size_m, rng, {"old": old_sun, "new": new_sun}, "old" if rng.random() < 0.6 else "new", tracts)
     plan.cover(ring(shapely.box(-20, -20, size_m + 20, size_m + 20)), plan.pick(palette.WILD_COVERS[:2]))
     districts = lay_main_roads(plan)
     # What every town should have comes first, so that it gets the largest districts.
@@ -54,6 +54,8 @@ def lay_out(seed: int, size_m: float) -> Plan:
             (_suburb, _subdivision, _woods, _suburb, _farm, _suburb, _subdivision, _shops, _scrub)
         ),
     )
+    if tracts:
+        uses = itertools.cycle((_subdivision, _suburb, _subdivision, _subdivision, _suburb, _scrub))
     for district in districts:
         if mouths(plan, district):
             next(uses)(plan, district)

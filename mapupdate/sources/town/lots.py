@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import shapely
@@ -42,11 +42,13 @@ class Neighbourhood:
     pool_share: float
     built_share: float
     dates: Dates
+    depths_m: tuple[float, float] = (13, 20)
+    facet_contrast: float = 0.42
 
 
 def neighbourhood(plan: Plan, dates: Dates, built_share: float) -> Neighbourhood:
     rng, young = plan.rng, dates == NEW
-    return Neighbourhood(
+    style = Neighbourhood(
         house_width_m=rng.uniform(12.5, 19.5),
         gap_m=plan.pick((2.4, 2.6, 2.8, 3.2, 3.6, 4.0, 6.0, 10.0)),
         setback_m=rng.uniform(5.5, 9),
@@ -58,6 +60,19 @@ def neighbourhood(plan: Plan, dates: Dates, built_share: float) -> Neighbourhood
         built_share=built_share,
         dates=dates,
     )
+    if not plan.tracts:
+        return style
+    depth_m = rng.uniform(16, 25)
+    return replace(
+        style,
+        house_width_m=rng.uniform(11, 21),
+        gap_m=plan.pick((2.4, 2.6, 2.8, 3.0, 3.4, 4.0, 7.0)),
+        roofs=[plan.pick(palette.TRACT_ROOFS) for _ in range(rng.integers(1, 4))],
+        lawns=[plan.pick(("dormant lawn", "dormant lawn", "ploughed", "lawn", "woods")) for _ in range(2)],
+        trees_per_lot=style.trees_per_lot * 0.6,
+        depths_m=(depth_m - 2.5, depth_m + 2.5),
+        facet_contrast=rng.uniform(0.3, 1.3),
+    )
 
 
 def build_houses(plan: Plan, streets: list[Road], style: Neighbourhood) -> None:
@@ -65,7 +80,7 @@ def build_houses(plan: Plan, streets: list[Road], style: Neighbourhood) -> None:
     yards = []
     for street in streets:
         for frame, width_m in _frontages(plan, street, style):
-            depth_m = plan.rng.uniform(13, 20)
+            depth_m = plan.rng.uniform(*style.depths_m)
             front_m = style.setback_m + plan.rng.uniform(0, 1.5)
             if not plan.fits(
                 frame.box(-width_m / 2 - 1.2, front_m - 1.5, width_m / 2 + 1.2, front_m + depth_m + 1.5)
@@ -124,7 +139,16 @@ def _add_house(
     outline = frame.place(ring(shapely.union_all(shapely.box(*np.transpose(wings)))))
     height_m = plan.pick((5.0, 5.0, 7.5)) + rng.uniform(0, 1)
     roof = plan.vary(plan.pick(style.roofs))
-    plan.buildings.append(Building(shapely.Polygon(outline), height_m, roof, True, dates))
+    house = Building(shapely.Polygon(outline), height_m, roof, True, dates, (), style.facet_contrast)
+    if plan.tracts:  # a roof of many hips, whose valleys are easily taken for gaps between houses
+        _, *others = wings
+        body_left, middle = wings[0][0], body_front + (body_back - body_front) * rng.uniform(0.35, 0.5)
+        halves = [
+            (body_left, body_front, right, middle + 2.5),
+            (body_left, max(body_front, middle - rng.uniform(1, 4)), right, body_back),
+        ]
+        house = replace(house, wings=[frame.box(*wing) for wing in (*halves, *others)])
+    plan.buildings.append(house)
     drive = frame.box(left + 0.8, -1, left + garage_m - 0.8, front + 1)
     concrete = plan.vary(palette.CONCRETE)
     plan.fill(drive, concrete, Layer.DRIVE, dates)

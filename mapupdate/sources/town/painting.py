@@ -81,15 +81,23 @@ def _paint_buildings(rgb: np.ndarray, plan: Plan, date: Date) -> tuple[np.ndarra
         window = np.s_[top:bottom, left:right]
         rows, columns = heights[window].shape
         # Drawn three times finer, for smooth edges and straight ridges.
-        fine = np.zeros((rows * 3, columns * 3), np.uint8)
-        cv2.fillPoly(fine, _pixels([(corners - (left, top)) * 3 * PAINT_GSD_M]), 1, shift=_SUBPIXEL_BITS)
-        opacity = cv2.resize(fine.astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA)
+        parts = building.wings or [ring(building.footprint)]
+        fine = np.zeros((len(parts), rows * 3, columns * 3), np.uint8)
+        for mask, part in zip(fine, parts, strict=True):
+            cv2.fillPoly(
+                mask, _pixels([(part - np.multiply((left, top), PAINT_GSD_M)) * 3]), 1, shift=_SUBPIXEL_BITS
+            )
+        opacity = cv2.resize(
+            fine.max(axis=0).astype(np.float32), (columns, rows), interpolation=cv2.INTER_AREA
+        )
         light, drop_m = np.ones_like(opacity), np.zeros_like(opacity)
         if building.hipped:
             # A hip roof rises with the distance from its eaves.
-            rise = cv2.distanceTransform(fine, cv2.DIST_L2, cv2.DIST_MASK_PRECISE)
+            rise = np.max(
+                [cv2.distanceTransform(mask, cv2.DIST_L2, cv2.DIST_MASK_PRECISE) for mask in fine], axis=0
+            )
             rise = cv2.resize(rise / 3, (columns, rows), interpolation=cv2.INTER_AREA)
-            light += 0.42 * _sunward_tilt(rise, sun)
+            light += np.clip(building.facet_contrast * _sunward_tilt(rise, sun), -0.65, 0.45)
             drop_m = _ROOF_RISE_M * (1 - rise / rise.max())
         roof = light[..., None] * building.roof
         rgb[window] = np.clip(rgb[window] + opacity[..., None] * (roof - rgb[window]), 0, 255)

@@ -60,6 +60,9 @@ class Building:
     roof: np.ndarray
     hipped: bool
     dates: Dates
+    wings: Sequence[np.ndarray] = ()
+    """Corners of the parts that have ridges of their own. With none, one roof spans the footprint."""
+    facet_contrast: float = 0.42
 
 
 @dataclass(frozen=True)
@@ -143,6 +146,7 @@ class Plan:
     rng: np.random.Generator
     suns: dict[Date, Sun]
     dry_date: Date
+    tracts: bool = False
     roads: list[Road] = field(default_factory=list)
     covers: list[Cover] = field(default_factory=list)
     marks: list[Mark] = field(default_factory=list)

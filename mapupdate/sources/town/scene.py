@@ -101,13 +101,16 @@ class Town:
         return gpd.GeoDataFrame(columns, geometry=placed, crs=self.crs)
 
 
-def generate_town(seed: int, size_m: float = 1536) -> Town:
-    """The same town for the same seed and size. Seed 0 is the embedded sample: keep it out of training."""
+def generate_town(seed: int, size_m: float = 1536, *, tracts: bool = False) -> Town:
+    """The same town for the same seed and size. Seed 0 is the embedded sample: keep it out of training.
+
+    With `tracts` it is nearly all large, close-set houses whose roofs are as dull as their lawns, and has no traps.
+    """
     if not MIN_SIZE_M <= size_m <= MAX_SIZE_M:
         raise InputError(f"A town of {size_m} m cannot be generated. Ask for {MIN_SIZE_M} to {MAX_SIZE_M} m.")
     if seed < 0:
         raise InputError(f"The town's seed, {seed}, is negative. Give a whole number from 0 up.")
-    return Town(lay_out(seed, size_m), seed)
+    return Town(lay_out(seed, size_m, tracts=tracts), seed)
 
 
 def write_scene(town: Town, folder: StrPath) -> None:
