@@ -148,6 +148,10 @@ class RasterFile:
     ) -> "RasterFile":
         """Read a file's header. `gsd_m` and `crs` count only where the file itself does not say."""
         with _dataset(path) as dataset:
+            if dataset.tags(ns="OVERVIEWS"):  # GDAL would open whatever path or address it holds
+                raise InputError(
+                    f"{path}: names another file as its overviews. Save it again without that tag."
+                )
             own_crs, transform = _placement(dataset, gsd_m, _sidecar_crs(path) or crs)
             bands = _colour_bands(dataset, bands)
             return cls(
