@@ -1,5 +1,6 @@
 """Charts of an evaluation."""
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -14,7 +15,7 @@ LAYOUT = {
     "margin": {"l": 10, "r": 10, "t": 20, "b": 10},
     "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
 }
-_RATE_AXIS = {"range": [-0.02, 1.04], "tickformat": ".0%", "showgrid": True, "zeroline": False}
+_RATE_AXIS = {"tickformat": ".0%", "showgrid": True, "zeroline": False}
 
 
 def curves_figure(curves: pd.DataFrame) -> go.Figure:
@@ -32,10 +33,15 @@ def curves_figure(curves: pd.DataFrame) -> go.Figure:
             zorder=-METHODS.index(method),
             hovertemplate="Scores from %{customdata:.2f}: precision %{y:.0%}, recall %{x:.0%}",
         )
+    lowest = np.nanmin([0.6, *(curves["precision"] - 0.05)])
     return figure.update_layout(
         showlegend=True,
-        xaxis={"title": "Recall: how much of the change is found", **_RATE_AXIS},
-        yaxis={"title": "Precision: how much of the proposal is right", **_RATE_AXIS},
+        xaxis={"title": "Recall: how much of the change is found", "range": [-0.02, 1.04], **_RATE_AXIS},
+        yaxis={
+            "title": "Precision: how much of the proposal is right",
+            "range": [lowest, 1.03],
+            **_RATE_AXIS,
+        },
     )
 
 
@@ -59,8 +65,9 @@ def apls_figure(evaluation: Evaluation) -> go.Figure:
         orientation="h",
         marker_color=[GREY, *means["method"].map(METHOD_COLOURS)],
         texttemplate="%{x:.2f}",
+        textposition="outside",
         hovertemplate="%{y}: %{x:.3f}<extra></extra>",
     )
     return go.Figure(bars, LAYOUT).update_layout(
-        xaxis={"title": "Route similarity (APLS)", "range": [0, 1]}, yaxis={"autorange": "reversed"}
+        xaxis={"title": "Route similarity (APLS)", "range": [0, 1.1]}, yaxis={"autorange": "reversed"}
     )

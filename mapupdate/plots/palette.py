@@ -33,8 +33,8 @@ def css_of(rgb: NDArray) -> list[str]:
 
 
 def _ramp(colour_map: int) -> NDArray:
-    # The darkest fifth would vanish on imagery.
-    return cv2.applyColorMap(np.linspace(50, 255, 256).astype(np.uint8), colour_map).reshape(256, 3)[:, ::-1]
+    # The darkest quarter would vanish on imagery.
+    return cv2.applyColorMap(np.linspace(64, 255, 256).astype(np.uint8), colour_map).reshape(256, 3)[:, ::-1]
 
 
 MISMATCH_RAMP, SPEED_RAMP = _ramp(cv2.COLORMAP_MAGMA), _ramp(cv2.COLORMAP_VIRIDIS)

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import geopandas as gpd
+import shapely
 
 from mapupdate.change.thresholds import KINDS, Thresholds
 from mapupdate.errors import InputError
-from mapupdate.geo.grid import Bounds
+from mapupdate.geo.grid import Bounds, Grid
 from mapupdate.geo.scene import Scene
 from mapupdate.models.weights import Weights
 from mapupdate.pipeline.alignment import Alignment
@@ -32,7 +33,7 @@ class Area:
     note: str = ""
     link: str | None = None
     """What opens it from the URL, if any visitor may."""
-    truth_note: str = "against its labels"
+    truth_note: str = "against its truth"
     weights: Weights = field(default_factory=starting_weights)
     finished: Result | None = None
     """A result that `mapupdate detect` saved. It is shown as it is, with no run."""
@@ -66,7 +67,13 @@ class Area:
     def truth(self) -> gpd.GeoDataFrame | None:
         """The labelled changes within the area."""
         truth = self.scene.truth()
-        return truth if truth is None else truth.clip(self.scene.grid.bounds, sort=True)
+        return truth if truth is None else truth.clip(shapely.box(*self.scene.grid.bounds), sort=True)
+
+    def middle(self, side_m: float) -> Grid:
+        """The working grid over at most this much of the area's middle."""
+        grid = self.scene.grid
+        width, height = (min(size, round(side_m / grid.gsd_m)) for size in (grid.width, grid.height))
+        return grid.window((grid.width - width) // 2, (grid.height - height) // 2, width, height)
 
     def part(self, bounds: Bounds) -> "Area":
         """A box of the whole area, to run on."""

@@ -39,13 +39,13 @@ def area_of(scene: Scene, title: str, **details: object) -> Area:
     return Area(scene, title, " ".join(read_attribution(scene.new.path.parent)), **details)  # type: ignore[arg-type]
 
 
-@lru_cache(maxsize=8)
-def _shared_area(link: str) -> Area:
+def open_link(link: str) -> Area:
+    """A fresh area for a sample or for a folder's scene or result."""
     if sample := SAMPLES.get(link):
         if sample.is_generated:
             return Area(sample.open(), sample.title, sample.description, link, "on generated truth")
         note = f"{sample.credit} {sample.terms}"
-        return Area(sample.open(), sample.title, note, link, "model-labelled truth")
+        return Area(sample.open(), sample.title, note, link, "on model-labelled truth")
     folder = folder_links()[link]
     if (folder / SETTINGS_FILE).is_file():
         result = Result.load(folder)
@@ -53,7 +53,10 @@ def _shared_area(link: str) -> Area:
     return area_of(Scene.open(folder), folder.name, link=link)
 
 
+_recently_opened = lru_cache(maxsize=8)(open_link)
+
+
 def shared_area(link: str) -> Area:
     """The one area that all visitors of a link share, so that it runs once."""
     with _opening:
-        return _shared_area(link)
+        return _recently_opened(link)

@@ -35,19 +35,21 @@ def swipe_map(
     grid: Grid | None = None,
     focus: Bounds | None = None,
     clickable: bool = False,
+    own_view: bool = False,
     **tools: Any,
 ) -> None:
     """Show layers over a grid, by default the area's. There is a swipe if any lies in the "old" pane.
 
     The view moves to `focus` whenever that changes. A `clickable` map sends "click" messages. The `tools`
-    are `box`, `player` and `review`, each with the data for its module in static/.
+    are `box`, `player` and `review`, each with the data for its module in static/. Maps of one grid share
+    their pan, zoom and swipe, but for those with an `own_view`.
     """
     scene = current_visit().area.scene
     grid, has_swipe = grid or scene.grid, any(layer.get("pane") == "old" for layer in layers)
     data = {
         "root": ROOT,
         "entry": f"{STATIC_PATH}/swipe_map.js",
-        "place": digest(grid),
+        "place": digest(grid, own_view and key),
         "bounds": grid.bounds,
         "dates": {date: date_label(scene, date) for date in ("old", "new")} if has_swipe else None,
         "layers": layers,

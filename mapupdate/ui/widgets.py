@@ -6,7 +6,9 @@ from concurrent.futures import wait
 from html import escape
 from typing import TypeVar
 
+import plotly.graph_objects as go
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from mapupdate.errors import MapUpdateError
 from mapupdate.files import bundled
@@ -37,6 +39,19 @@ def heading(title: str, note: str) -> None:
     st.html(
         f'<div class="heading"><h1>{escape(title)}</h1><p title="{escape(note)}">{escape(note)}</p></div>'
     )
+
+
+def top_row(title: str, note: str) -> DeltaGenerator:
+    """A heading, in a row that has room for controls at its right."""
+    row = st.container(horizontal=True, vertical_alignment="center", wrap=False, key="top")
+    with row.container(key="title"):
+        heading(title, note)
+    return row
+
+
+def chart(figure: go.Figure, height_px: int) -> None:
+    """A Plotly figure without its toolbar."""
+    st.plotly_chart(figure, height=height_px, config={"displayModeBar": False})
 
 
 def show_error(error: BaseException) -> bool:

@@ -34,6 +34,7 @@ export function shapesOf({ geometries, properties }, optionsOf) {
 function tiles(view, spec) {
   const layer = L.tileLayer("", {
     pane: spec.pane,
+    opacity: spec.opacity ?? 1,
     zIndex: spec.label ? 2 : 1,
     className: spec.label ? "overlay" : "imagery",
     bounds: view.bounds.pad(0.02),

@@ -21,7 +21,7 @@ export class Review {
     view.node.append(this.panel.node);
     view.map.on("layerswitch", () => this.refilter());
     this.onKey = (event) => this.press(event);
-    document.addEventListener("keydown", this.onKey);
+    addEventListener("keydown", this.onKey, true);
   }
 
   update(data) {
@@ -169,10 +169,11 @@ export class Review {
     else if (key === "z") this.undo();
     else if (key === "escape") this.select(null);
     if (step) event.preventDefault();
+    if (key in VERDICT_KEYS) event.stopPropagation(); // R is also Streamlit's key for a rerun
   }
 
   remove() {
-    document.removeEventListener("keydown", this.onKey);
+    removeEventListener("keydown", this.onKey, true);
   }
 }
 

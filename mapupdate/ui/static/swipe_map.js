@@ -41,7 +41,11 @@ class SwipeMap {
     this.map.on("moveend", () => this.remember());
     this.map.on("zoomend", () => (this.hint.hidden = this.map.getZoom() >= COARSEST_ZOOM - 0.5));
     this.map.on("click", ({ latlng }) => this.data.clickable && this.send("click", [latlng.lng, latlng.lat]));
-    this.resizes = new ResizeObserver(() => this.map.invalidateSize());
+    this.resizes = new ResizeObserver(() => {
+      const wasWhole = this.memory?.zoom === null;
+      this.map.invalidateSize();
+      if (wasWhole) this.map.fitBounds(this.bounds, { animate: false });
+    });
     this.resizes.observe(surface);
   }
 
@@ -78,6 +82,8 @@ class SwipeMap {
   remember() {
     if (!this.memory) return;
     const view = { centre: this.map.getCenter(), zoom: this.map.getZoom(), share: this.swipe.share };
+    const isWhole = Math.abs(view.zoom - this.map.getBoundsZoom(this.bounds)) < 0.01;
+    if (isWhole) view.centre = view.zoom = null; // so that a map of another size shows the whole too
     Object.assign(this.memory, view, { legend: this.layers.node.open });
     sessionStorage.setItem(`mapupdate/${this.data.place}`, JSON.stringify(this.memory));
   }
