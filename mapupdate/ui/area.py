@@ -96,8 +96,6 @@ class Area:
 
     def _detect(self, progress: Progress) -> str:
         """Roads come first, since pages show each kind as soon as it is found. Returns what was done, in words."""
-        from mapupdate.models.device import best_device
-
         detector = Detector(self.scene, weights=self.weights, progress=progress)
         for find in (("roads",), tuple(KINDS)):
             result = detector.detect(Thresholds.default(), find=find, progress=progress)
@@ -110,6 +108,8 @@ class Area:
         cached = 1 - min(1, (new.computed_tiles + detector.evidence.old.computed_tiles) / (2 * tiles))
         if not cached and self.run and self.scene.grid.area_km2 >= 1:
             Area.seconds_a_km2 = self.run.seconds / self.scene.grid.area_km2
+        from mapupdate.models.device import best_device  # torch takes seconds, and cached results need none
+
         return f"{best_device()} · {f'{cached:.0%}' if computed else 'all'} from the cache"
 
     def traced(self, thresholds: Thresholds) -> Result | None:

@@ -65,7 +65,7 @@ def tiles(
     **details: Any,
 ) -> Layer:
     """A raster in the "old" or "new" side of the swipe, or in "both"."""
-    native_zoom = int(np.clip(ceil(log2(0.5 / gsd_m) - 0.3), -1, 2))
+    native_zoom = int(np.clip(ceil(-log2(gsd_m) - 0.3), 0, 3))
     opaque_id = serve_raster(name, inputs, paint)
     return switch(name, label, type="tiles", id=opaque_id, pane=pane, native_zoom=native_zoom, **details)
 

@@ -1,13 +1,14 @@
 """Rasters and JSON that the browser fetches by an id that only their visitor was told."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache
 from weakref import WeakValueDictionary
 
 import cv2
 from starlette.requests import Request
 from starlette.responses import Response
 
+from mapupdate.change.thresholds import Thresholds
 from mapupdate.errors import MapUpdateError
 from mapupdate.files import digest
 from mapupdate.geo.grid import Grid
@@ -15,7 +16,7 @@ from mapupdate.plots.rasters import Painter
 from mapupdate.ui.visit import current_visit
 
 SQUARE_PX = 512
-_SIDES_M = range(16, 2049)
+_SIDES_M = range(16, 4097)
 _FARTHEST_M = 10**8
 _HEADERS = {"Cache-Control": "private, max-age=86400, immutable", "X-Content-Type-Options": "nosniff"}
 
@@ -26,12 +27,8 @@ class _Raster:
 
 
 class _Json:
-    def __init__(self, write: Callable[[], str]) -> None:
-        self._write = write
-
-    @cached_property
-    def text(self) -> str:
-        return self._write()
+    def __init__(self, write: Callable[[Thresholds], str]) -> None:
+        self.write = write
 
 
 # Visits hold the entries, so an id stops working when the last visit that uses it ends.
@@ -52,7 +49,13 @@ def serve_raster(name: str, inputs: object, paint: Painter) -> str:
 
 def serve_json(name: str, inputs: object, write: Callable[[], str]) -> str:
     """The id of a text, named as a raster is, that is written when a browser first asks for it."""
-    return _serve(name, inputs, _Json(write))
+    once = cache(write)
+    return _serve(name, inputs, _Json(lambda _: once()))
+
+
+def serve_by_thresholds(name: str, write: Callable[[Thresholds], str]) -> str:
+    """The id of a text that the browser asks for with `?new=` and `&old=`, without waiting for a page to rerun."""
+    return _serve(name, None, _Json(write))
 
 
 def raster_route(request: Request) -> Response:
@@ -75,4 +78,9 @@ def json_route(request: Request) -> Response:
     entry = _served.get(request.path_params["id"])
     if not isinstance(entry, _Json):
         return Response(status_code=404)
-    return Response(entry.text, headers=_HEADERS, media_type="application/json")
+    try:
+        asked = {name: round(float(value), 2) for name, value in request.query_params.items()}
+        thresholds = Thresholds(**asked)
+    except (TypeError, ValueError):
+        return Response(status_code=400)
+    return Response(entry.write(thresholds), headers=_HEADERS, media_type="application/json")

@@ -1,5 +1,6 @@
 """What `app.py` gives `st.App`: the map's routes, on Streamlit's own port, and the server's start and end."""
 
+import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 
@@ -32,6 +33,8 @@ def map_routes() -> list[BaseRoute]:
 @asynccontextmanager
 async def lifespan(_app: object) -> AsyncIterator[None]:
     """Begin the first area's run while the browser is still opening."""
+    # A run holds Python's lock for long spells. With shorter turns, pages and tiles get by beside it.
+    sys.setswitchinterval(0.001)
     with suppress(MapUpdateError):  # the first visitor is told
         area = shared_area(first_link())
         if not area.finished and area.scene.grid.area_km2 <= LARGEST_UNASKED_RUN_KM2:

@@ -1,10 +1,11 @@
 """The data behind static/review.js, and what its messages do."""
 
-import json
 from dataclasses import asdict, replace
+from functools import partial
 from math import floor
 from typing import Any
 
+import geopandas as gpd
 import numpy as np
 import pandas as pd
 
@@ -14,7 +15,8 @@ from mapupdate.plots import palette
 from mapupdate.review.verdicts import ACCEPT, REJECT, VerdictStore, suggest_filter
 from mapupdate.scoring.results import STRICT_METRIC, labelled_kinds, tallies
 from mapupdate.ui import layers
-from mapupdate.ui.served import serve_json
+from mapupdate.ui.area import Area
+from mapupdate.ui.served import serve_by_thresholds
 from mapupdate.ui.swipe_map import messages, swipe_map
 from mapupdate.ui.visit import Visit
 
@@ -55,24 +57,34 @@ def _suggestions(scores: pd.Series, verdicts: pd.Series) -> list[float | None] |
     return [suggest_filter(on_slider, verdicts, precision) for precision in _PRECISIONS]
 
 
+def _traced(area: Area, thresholds: Thresholds) -> Result:
+    result = area.traced(thresholds)
+    assert result is not None
+    return result
+
+
+def _candidates_json(area: Area, kind: str, thresholds: Thresholds) -> str:
+    candidates = _traced(area, thresholds).candidates
+    return layers.features_json(candidates.loc[candidates["kind"] == kind, _COLUMNS])
+
+
+def _rates_json(area: Area, truth: gpd.GeoDataFrame, kind: str, thresholds: Thresholds) -> str:
+    """Precision and recall at every value of the filter's slider."""
+    counts = tallies(_traced(area, thresholds), truth, kind, STRICT_METRIC[kind], _CUTS)
+    return pd.DataFrame([(each.precision, each.recall) for each in counts]).to_json(orient="values")
+
+
 def _found(visit: Visit, result: Result, kind: str, verdicts: pd.Series) -> dict[str, Any]:
     area, of_kind = visit.area, result.candidates["kind"] == kind
-    inputs = (result.thresholds.new, result.thresholds.old) if kind == KINDS["roads"] else None
     found = {
-        "candidates": serve_json(
-            kind, inputs, lambda: layers.features_json(result.candidates.loc[of_kind, _COLUMNS])
-        ),
+        "candidates": serve_by_thresholds(kind, partial(_candidates_json, area, kind)),
+        "is_traced": kind == KINDS["roads"],
         "suggestions": _suggestions(result.candidates["score"][of_kind], verdicts[of_kind]),
         "heatmap": area.detector and layers.heatmap(area.detector, kind)["id"],
     }
     truth = visit.memo("truth", None, area.truth)
     if truth is not None and kind in visit.memo("labelled kinds", None, lambda: labelled_kinds(truth)):
-
-        def rates() -> str:
-            counts = tallies(result, truth, kind, STRICT_METRIC[kind], _CUTS)
-            return json.dumps([[None if np.isnan(r) else r for r in (t.precision, t.recall)] for t in counts])
-
-        found["rates"] = serve_json(f"{kind} rates", inputs, rates)
+        found["rates"] = serve_by_thresholds(f"{kind} rates", partial(_rates_json, area, truth, kind))
     return found
 
 

@@ -1,7 +1,9 @@
 import { element, fetchJson } from "./dom.js";
 import * as L from "./leaflet.js";
 
-const TILE_PX = 256;
+// The server's squares are 512 px, which a dense screen shows at half that size.
+const DENSE = devicePixelRatio >= 1.5 ? 1 : 0;
+const TILE_PX = 512 >> DENSE;
 export const COARSEST_ZOOM = -3;
 
 /** A square of a raster, given in metres. Tiles and crops are both asked for so. */
@@ -37,10 +39,11 @@ function tiles(view, spec) {
     opacity: spec.opacity ?? 1,
     zIndex: spec.label ? 2 : 1,
     className: spec.label ? "overlay" : "imagery",
-    bounds: view.bounds.pad(0.02),
+    tileSize: TILE_PX,
+    bounds: view.bounds,
     minZoom: COARSEST_ZOOM - 0.5,
     minNativeZoom: COARSEST_ZOOM,
-    maxNativeZoom: spec.native_zoom,
+    maxNativeZoom: spec.native_zoom - DENSE,
   });
   layer.getTileUrl = ({ x, y, z }) => {
     const side = TILE_PX / 2 ** z;

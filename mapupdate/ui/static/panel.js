@@ -77,14 +77,13 @@ export class Panel {
     this.histogram.cutAt(review.threshold);
     const rates = review.rates[review.kind]?.[Math.round(100 * review.threshold)];
     const rate = (name, share, title) => element("span", { title }, `${name} `, element("strong", {}, percent(share)));
-    const measured = rates && [
-      rate("Precision", rates[0], "How much of what is kept is right"),
-      rate("Recall", rates[1], "How much of the true change is kept"),
-      element("small", {}, review.data.truth),
+    const measured = [
+      rate("Precision", rates?.[0], "How much of what is kept is right"),
+      rate("Recall", rates?.[1], "How much of the true change is kept"),
+      element("small", { title: review.data.truth }, review.data.truth),
     ];
-    const { rates: isComing } = review.data.kinds[review.kind];
-    const absent = isComing || !review.candidates[review.kind] ? "" : "No truth to score these against.";
-    this.accuracy.replaceChildren(...(measured ?? [element("small", {}, absent)]));
+    const absent = element("small", {}, review.candidates[review.kind] ? "No truth to score these against." : "");
+    this.accuracy.replaceChildren(...(review.data.kinds[review.kind].rates ? measured : [absent]));
   }
 
   suggest() {

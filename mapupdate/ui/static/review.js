@@ -5,7 +5,8 @@ import * as L from "./leaflet.js";
 import { Panel } from "./panel.js";
 import { sizeOf, Table } from "./table.js";
 
-const MOST_CASED = 1000;
+const MOST_IN_BOLD = 1000;
+const LONGEST_HOLD_MS = 400;
 const LARGEST_OPENING_VIEW_M = 8000;
 
 /** Candidates on the map, in the table and on the card. The filter acts here, with no call to the server. */
@@ -27,24 +28,33 @@ export class Review {
   update(data) {
     this.data = data;
     this.panel.build(data);
-    const isRetracing = this.view.isWaitingOn("thresholds");
-    if (!isRetracing) this.panel.thresholds = data.thresholds;
-    this.view.node.ariaBusy = isRetracing;
-    for (const [kind, { candidates, rates }] of Object.entries(data.kinds)) {
-      this.load(`${kind} candidates`, candidates, (features) => this.replace(kind, features));
-      this.load(`${kind} rates`, rates, (loaded) => {
-        this.rates[kind] = loaded;
-        this.panel.draw();
-      });
-    }
+    if (!this.view.isWaitingOn("thresholds")) this.panel.thresholds = this.thresholds = data.thresholds;
+    this.loadAll();
     this.refresh();
   }
 
-  async load(slot, id, use) {
-    if (this.asked[slot] === id) return;
-    this.asked[slot] = id;
-    const loaded = id && (await fetchJson(`${this.view.root}json/${id}`));
-    if (this.asked[slot] === id && this.view.node.isConnected) use(loaded);
+  loadAll() {
+    return Promise.all(Object.entries(this.data.kinds).map((entry) => this.load(...entry)));
+  }
+
+  /** Fetch one kind's candidates and then their rates, unless they are the ones on show. */
+  async load(kind, { candidates, rates, is_traced }) {
+    const query = is_traced ? `?new=${this.thresholds.new}&old=${this.thresholds.old}` : "";
+    const asked = candidates && candidates + query;
+    if (this.asked[kind] === asked) return;
+    this.asked[kind] = asked;
+    const get = (id) => id && fetchJson(`${this.view.root}json/${id}${query}`);
+    const isWanted = () => this.asked[kind] === asked && this.view.node.isConnected;
+    if (is_traced) this.view.node.ariaBusy = true;
+    const features = await get(candidates);
+    if (!isWanted()) return;
+    if (is_traced) this.view.node.ariaBusy = false;
+    this.rates[kind] = null;
+    this.replace(kind, features);
+    const loaded = await get(rates);
+    if (!isWanted()) return;
+    this.rates[kind] = loaded;
+    this.panel.draw();
   }
 
   replace(kind, features) {
@@ -65,7 +75,7 @@ export class Review {
     if (isFirst && kind === this.kind && rows?.length && inSightM > LARGEST_OPENING_VIEW_M) {
       this.select(this.table.rows[0], { reveal: true });
     }
-    this.view.node.dataset[kind] = features ? this.asked[`${kind} candidates`] : "";
+    this.view.node.dataset[kind] = features ? this.asked[kind] : "";
   }
 
   get threshold() {
@@ -98,7 +108,7 @@ export class Review {
         const state = row.score >= threshold ? "kept" : "pruned";
         const isHidden = !isShown || (state === "pruned" && !showsPruned);
         const look = isHidden ? "hidden" : row.verdict === "reject" ? "rejected" : state;
-        if (look !== row.look) row.shape.setStyle(styleOf(look, kind, rows.length <= MOST_CASED));
+        if (look !== row.look) row.shape.setStyle(styleOf(look, kind, rows.length <= MOST_IN_BOLD));
         row.look = look;
       }
     }
@@ -107,9 +117,12 @@ export class Review {
     this.card.draw();
   }
 
-  report() {
-    this.view.send("thresholds", this.panel.thresholds);
-    this.view.node.ariaBusy = true;
+  /** A slider was let go. The page's rerun would slow the retrace, so it waits a moment for that. */
+  async report() {
+    this.thresholds = this.panel.thresholds;
+    this.view.hold("thresholds", this.thresholds);
+    await Promise.race([this.loadAll(), new Promise((resolve) => setTimeout(resolve, LONGEST_HOLD_MS))]);
+    this.view.flush();
   }
 
   listKind(kind) {
@@ -177,16 +190,22 @@ export class Review {
   }
 }
 
-function styleOf(look, kind, casing) {
-  const isOutline = kind === "new_building";
-  const kept = { opacity: 1, fillOpacity: 0.25, weight: isOutline ? 1.5 : 3.5, dashArray: null, casing: casing && !isOutline };
+/** Thousands of bold lines would be slow to draw, and would hide the imagery. */
+function styleOf(look, kind, areFew) {
+  const isBold = areFew && kind !== "new_building";
   return {
-    ...kept,
+    opacity: 1,
+    fillOpacity: 0,
+    dashArray: null,
+    casing: false,
+    lineCap: isBold ? "round" : "butt",
+    lineJoin: isBold ? "round" : "bevel",
     interactive: look !== "hidden",
     ...{
-      pruned: { weight: isOutline ? 1.2 : 2, dashArray: "4 5", fillOpacity: 0, casing: false },
-      rejected: { weight: 1, opacity: 0.7, fillOpacity: 0, casing: false },
-      hidden: { opacity: 0, fillOpacity: 0, casing: false },
+      kept: { weight: isBold ? 3.5 : 1.5, fillOpacity: 0.2, casing: isBold },
+      pruned: { weight: isBold ? 2 : 1, dashArray: "4 5" },
+      rejected: { weight: 1, opacity: 0.7 },
+      hidden: { opacity: 0 },
     }[look],
   };
 }

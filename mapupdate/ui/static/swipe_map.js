@@ -24,13 +24,15 @@ class SwipeMap {
     parent.append(this.node);
 
     const options = { minZoom: -10, maxZoom: 3, zoomSnap: 0, wheelPxPerZoomLevel: 40, fadeAnimation: false };
-    this.map = L.map(surface, { crs: L.CRS.Simple, attributionControl: false, ...options }).setView([0, 0], 0);
+    this.map = L.map(surface, { crs: L.CRS.Simple, attributionControl: false, trackResize: false, ...options });
+    this.map.setView([0, 0], 0);
     this.renderer = new CasedCanvas({ tolerance: 5 });
     for (const [pane, zIndex] of Object.entries({ old: 210, new: 220, both: 230 })) {
       this.map.createPane(pane).style.zIndex = zIndex;
     }
     L.control.scale({ imperial: false }).addTo(this.map);
-    const whole = element("a", { href: "#", role: "button", title: "Show the whole area" }, "⤢");
+    const title = "Show the whole area";
+    const whole = element("a", { href: "#", role: "button", title, ariaLabel: title }, "⤢");
     L.DomEvent.on(whole, "click", (event) => L.DomEvent.stop(event) && this.map.fitBounds(this.bounds));
     this.map.zoomControl.getContainer().append(whole);
     this.swipe = new Swipe(this.map, () => this.remember());
@@ -70,8 +72,16 @@ class SwipeMap {
 
   /** Streamlit keeps only the last of several quick values, so messages are repeated until it has handled them. */
   send(type, value) {
+    this.hold(type, value);
+    this.flush();
+  }
+
+  hold(type, value) {
     this.outbox.push({ number: ++this.sent, type, value });
-    this.setStateValue("messages", [...this.outbox]);
+  }
+
+  flush() {
+    if (this.node.isConnected) this.setStateValue("messages", [...this.outbox]);
   }
 
   isWaitingOn(type) {
@@ -80,7 +90,7 @@ class SwipeMap {
 
   /** The view is kept for each place in the browser's tab, so it carries across pages and reloads. */
   remember() {
-    if (!this.memory) return;
+    if (!this.memory || !this.node.isConnected) return;
     const view = { centre: this.map.getCenter(), zoom: this.map.getZoom(), share: this.swipe.share };
     const isWhole = Math.abs(view.zoom - this.map.getBoundsZoom(this.bounds)) < 0.01;
     if (isWhole) view.centre = view.zoom = null; // so that a map of another size shows the whole too
@@ -101,9 +111,10 @@ class SwipeMap {
     this.remember();
   }
 
+  /** Lets go of the page. The map itself stays whole, for the sake of answers that are still on their way. */
   remove() {
     this.resizes.disconnect();
     Object.values(this.tools).forEach((tool) => tool.remove?.());
-    this.map.remove();
+    this.map.keyboard.disable();
   }
 }
