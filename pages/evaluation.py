@@ -11,7 +11,7 @@ from mapupdate.scoring.results import PAPER_METRIC, STRICT_METRIC, labelled_kind
 from mapupdate.studies.comparison import evaluate
 from mapupdate.ui.mistakes import curve_of, mistakes_panel, truth_mistakes, verdict_mistakes, verdict_tallies
 from mapupdate.ui.visit import current_visit
-from mapupdate.ui.widgets import chart, computed, finished_result, page_path, top_row
+from mapupdate.ui.widgets import chart, computed, finished_result, page_path, top_choice, top_row
 
 visit = current_visit()
 area, thresholds = visit.area, visit.thresholds
@@ -27,14 +27,9 @@ kinds = [KINDS[name] for name in result.find if truth is None or KINDS[name] in 
 if not kinds:
     st.info("The truth labels nothing that this result looked for. Run `mapupdate detect` for roads.")
     st.stop()
-kind = top.segmented_control(
-    "Kind",
-    kinds,
-    default=kinds[0],
-    required=True,
-    format_func=lambda k: f"{KIND_NAMES[k]}s",
-    label_visibility="collapsed",
-)
+kind = kinds[0]
+if len(kinds) > 1:
+    kind = top_choice(top, "Kind", {f"{KIND_NAMES[kind]}s": kind for kind in kinds})
 cuts = np.union1d(np.linspace(0, 1, 101).round(2), [thresholds.filter])
 charts, beside = st.columns(2, gap="medium")
 

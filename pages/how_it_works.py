@@ -4,7 +4,7 @@ import streamlit as st
 
 from mapupdate.ui.lessons import cutting, directions, one_image, pairs, tracing
 from mapupdate.ui.visit import current_visit
-from mapupdate.ui.widgets import top_row
+from mapupdate.ui.widgets import top_choice, top_row
 
 LESSONS = {
     "1 · One image": one_image.lesson,
@@ -16,7 +16,4 @@ LESSONS = {
 
 visit = current_visit()
 top = top_row("How it works", f"On the live networks, over: {visit.area.title}")
-chosen = top.segmented_control(
-    "Lesson", list(LESSONS), default=next(iter(LESSONS)), required=True, label_visibility="collapsed"
-)
-LESSONS[chosen](visit, *st.columns([1, 2], gap="medium"))
+top_choice(top, "Lesson", LESSONS)(visit, *st.columns([1, 2], gap="medium"))

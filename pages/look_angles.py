@@ -11,7 +11,7 @@ from mapupdate.ui.jobs import Job
 from mapupdate.ui.swipe_map import swipe_map
 from mapupdate.ui.views import LARGEST_SIDE_M, area_curve, area_views, curve_chart, town_views
 from mapupdate.ui.visit import current_visit
-from mapupdate.ui.widgets import computed, outcome, top_row
+from mapupdate.ui.widgets import computed, outcome, top_choice, top_row
 
 visit = current_visit()
 area = visit.area
@@ -19,10 +19,7 @@ top = top_row(
     "Look angles",
     "Every view here is simulated, from the angles and resolutions of the 27 SpaceNet MVOI collects.",
 )
-subjects = ["A generated town", "The present area"]
-subject = top.segmented_control(
-    "Subject", subjects, default=subjects[0], required=True, label_visibility="collapsed"
-)
+of_town = top_choice(top, "Subject", {"A generated town": True, "The present area": False})
 viewer, curves = st.columns(2, gap="medium")
 
 looks = {
@@ -38,7 +35,7 @@ with curves:
     st.markdown(
         "**Five models** on generated towns, by the looks they were trained on. Bands are one standard error."
     )
-    curve_chart(shipped_table(), look, signed=signed, weight=weight, height_px=340 if own else 470)
+    curve_chart(shipped_table(), look, signed=signed, weight=weight, height_px=340 if own else 440)
     if st.button("Compute the curve for the present area", disabled=bool(own) and not own[0].future.done()):
         own[:] = [Job(partial(area_curve, area))]
         st.rerun()
@@ -50,13 +47,13 @@ with curves:
     )
 
 with viewer:
-    if subject == subjects[0]:
+    if of_town:
         views = computed("town views", None, lambda _: town_views(area.weights))
     else:
         views = computed("area views", None, lambda _: area_views(area))
     shown, scores = views.at(look)
     with st.container(key="between_rows"):
-        swipe_map("look_map", shown, grid=views.subject.grid)
+        swipe_map("look_map", shown, grid=views.subject.grid, own_view=True)
     with st.container(horizontal=True):
         st.metric("APLS by length", f"{scores['apls_length']:.2f}")
         st.metric("APLS by time", f"{scores['apls_time']:.2f}")

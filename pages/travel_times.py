@@ -6,11 +6,11 @@ import streamlit as st
 from mapupdate.plots import palette
 from mapupdate.plots.deck import BUILDING_HEIGHT_M, town_deck
 from mapupdate.ui import layers
-from mapupdate.ui.settings import LARGEST_UNASKED_RUN_KM2
+from mapupdate.ui.settings import LARGEST_RUN_KM2, LARGEST_UNASKED_RUN_KM2
 from mapupdate.ui.swipe_map import messages, swipe_map
 from mapupdate.ui.trips import Networks, route_metric, speed_layer, telling_trip
 from mapupdate.ui.visit import current_visit
-from mapupdate.ui.widgets import computed, finished_result, top_row
+from mapupdate.ui.widgets import computed, finished_result, offer_box, top_choice, top_row
 
 visit = current_visit()
 area = visit.area
@@ -18,18 +18,18 @@ top = top_row(
     f"Travel times: {area.title}",
     "Speeds, learned from one city and generated towns, tell main roads from side streets. They are not legal limits.",
 )
-view = top.segmented_control(
-    "View", ["Routes", "3D"], default="Routes", required=True, label_visibility="collapsed"
-)
+in_3d = top_choice(top, "View", {"Routes": False, "3D": True})
+largest_km2 = LARGEST_UNASKED_RUN_KM2 if in_3d else LARGEST_RUN_KM2
+if area.scene.grid.area_km2 > largest_km2:
+    st.info(f"This view takes up to {largest_km2} km².")
+    offer_box("Draw a box on the Area page")
+    st.stop()
 result = finished_result()
 networks = computed(
     "networks", visit.thresholds, lambda progress: Networks.of(result, area.detector, progress)
 )
 
-if view == "3D":
-    if area.scene.grid.area_km2 > LARGEST_UNASKED_RUN_KM2:
-        st.info(f"The 3D view takes up to {LARGEST_UNASKED_RUN_KM2} km². Draw a box on the Area page.")
-        st.stop()
+if in_3d:
     deck = visit.memo("deck", visit.thresholds, lambda: town_deck(result, networks.seen.edges))
     st.container(key="deck").pydeck_chart(deck, height="stretch")
     st.caption(

@@ -65,5 +65,5 @@ def look_angle_figure(table: pd.DataFrame, *, signed: bool = True, weight: str =
             "title": f"Angle off nadir{simulated}" + " (negative faces the sun)" * signed,
             "ticksuffix": "°",
         },
-        yaxis={"title": f"APLS by {weight}", "range": [0, 1.05]},
+        yaxis={"title": f"APLS by {weight}", "range": [0, 1.12]},
     )

@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from mapupdate.pipeline.result import Result
-from mapupdate.plots.palette import KIND_COLOURS, VERMILLION, WHITE, YELLOW
+from mapupdate.plots.palette import SKY, VERMILLION, YELLOW
 from mapupdate.review.verdicts import ACCEPT, REJECT
 from mapupdate.scoring.matching import Tally, match_one_to_one
 from mapupdate.scoring.results import mistakes
@@ -68,11 +68,15 @@ def mistakes_panel(
             }
         )
         picked = st.dataframe(
-            table, height=180, hide_index=True, on_select="rerun", selection_mode="single-cell"
+            table,
+            height=min(180, 36 + 35 * len(table)),
+            hide_index=True,
+            on_select="rerun",
+            selection_mode="single-cell",
         )
         for row, _ in picked["selection"]["cells"]:
             focus = wrong.geometry.iloc[row].bounds
-    kept = layers.line(WHITE if kind == "new_road" else KIND_COLOURS[kind], 2)
+    kept = layers.line(SKY, 2.5)
     shown = [
         *layers.both_dates(visit.area),
         layers.shapes("kept", "Kept", (kind, result.thresholds), lambda: result.kept(kind), kept),

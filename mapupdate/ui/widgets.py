@@ -1,7 +1,7 @@
 """Small parts that pages share."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import wait
 from html import escape
 from typing import TypeVar
@@ -17,7 +17,7 @@ from mapupdate.pipeline.result import Result
 from mapupdate.progress import Progress
 from mapupdate.ui.area import Area
 from mapupdate.ui.jobs import Job
-from mapupdate.ui.settings import LARGEST_UNASKED_RUN_KM2
+from mapupdate.ui.settings import LARGEST_RUN_KM2, LARGEST_UNASKED_RUN_KM2
 from mapupdate.ui.visit import current_visit
 
 T = TypeVar("T")
@@ -35,7 +35,7 @@ def literal(text: str) -> str:
 
 
 def heading(title: str, note: str) -> None:
-    """A page's title over one line of plain text."""
+    """A page's title over a short note in plain text."""
     st.html(
         f'<div class="heading"><h1>{escape(title)}</h1><p title="{escape(note)}">{escape(note)}</p></div>'
     )
@@ -47,6 +47,14 @@ def top_row(title: str, note: str) -> DeltaGenerator:
     with row.container(key="title"):
         heading(title, note)
     return row
+
+
+def top_choice(row: DeltaGenerator, label: str, options: Mapping[str, T]) -> T:
+    """The option chosen among buttons in the top row, at first the first."""
+    names = list(options)
+    return options[
+        row.segmented_control(label, names, default=names[0], required=True, label_visibility="collapsed")
+    ]
 
 
 def chart(figure: go.Figure, height_px: int) -> None:
@@ -104,10 +112,18 @@ def computed(name: str, inputs: object, work: Callable[[Progress], T]) -> T:
     return result
 
 
+def offer_box(label: str) -> None:
+    """A link to where a part of the area can be chosen."""
+    st.page_link(page_path("area"), label=label, icon=":material/crop:")
+
+
 def run_status(area: Area) -> None:
     """Start the area's run, or offer to, and show how far it is."""
     if area.finished:
         st.caption("A saved result", text_alignment="right")
+        return
+    if area.scene.grid.area_km2 > LARGEST_RUN_KM2:
+        offer_box(f"Over {LARGEST_RUN_KM2} km²: draw a box to run on")
         return
     if area.run is None:
         label = f"Run on {area.scene.grid.area_km2:,.0f} km² ({duration(area.expected_s)})"
@@ -142,6 +158,6 @@ def live_detector() -> Detector:
     detector = current_visit().area.detector
     if detector is None:
         st.info("A saved result has no live networks behind it. Draw a box on it to run them on a part.")
-        st.page_link(page_path("area"), label="Go to the Area page", icon=":material/crop:")
+        offer_box("Go to the Area page")
         st.stop()
     return detector

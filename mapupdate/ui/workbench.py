@@ -126,7 +126,7 @@ def workbench(visit: Visit) -> Result | None:
         "truth": area.truth_note,
         "when_absent": "This result was saved without them."
         if area.finished
-        else "They appear when the run ends.",
+        else "None yet. They appear here as the run finds them.",
     }
     swipe_map(_KEY, shown, review=review)
     return result

@@ -23,7 +23,7 @@ _PAIRS_OF_EACH = 4
 
 
 def _sampler(detector: Detector) -> "PairSampler":
-    """Draws from the windows with the most road on both dates, since those have changed least."""
+    """Draws from the windows whose roads agree best between the dates."""
     from mapupdate.training.pairs import PairSampler, Site
 
     dates, grid = (detector.evidence.old, detector.evidence.new), detector.scene.grid
@@ -33,14 +33,17 @@ def _sampler(detector: Detector) -> "PairSampler":
     windows = [w for w in windows if w[0] + _SITE_PX <= grid.width and w[1] + _SITE_PX <= grid.height]
     if len(windows) < 2:
         raise InputError(f"This area is too small to take pairs from. Open one over {2 * _SITE_PX} m wide.")
-    windows = sorted(
-        windows[:_MOST_EXAMINED], key=lambda w: np.minimum(*(d.read("road", *w) for d in dates)).sum()
-    )
+
+    def steady_road(window: tuple[int, int, int, int]) -> int:
+        old, new = (date.read("road", *window) for date in dates)
+        return int(np.minimum(old, new).sum()) - int(cv2.absdiff(old, new).sum())
+
+    windows = sorted(windows[:_MOST_EXAMINED], key=steady_road)[-np.clip(len(windows) // 3, 2, _SITES) :]
     sites = [
         Site.seen_by(
             detector.evidence.weights.roads, [d.imagery.read(d.grid.window(*w))[0] for d in dates], w[:2]
         )
-        for w in windows[-_SITES:]
+        for w in windows
     ]
     return PairSampler(sites, plain=True)
 
@@ -79,6 +82,9 @@ def lesson(visit: Visit, words: DeltaGenerator, picture: DeltaGenerator) -> None
     )
     seeds = visit.memo("pair seeds", None, count)
     words.button("Draw other pairs")
+    words.caption(
+        "Where the ground really did change, a matching pair is mislabelled. Training bears a few of those."
+    )
     with picture:
         sampler = computed("pair sampler", None, lambda _: _sampler(detector))
     from mapupdate.models.inference import mismatch_probabilities

@@ -80,7 +80,7 @@ export class Panel {
     const measured = [
       rate("Precision", rates?.[0], "How much of what is kept is right"),
       rate("Recall", rates?.[1], "How much of the true change is kept"),
-      element("small", { title: review.data.truth }, review.data.truth),
+      element("small", {}, review.data.truth),
     ];
     const absent = element("small", {}, review.candidates[review.kind] ? "No truth to score these against." : "");
     this.accuracy.replaceChildren(...(review.data.kinds[review.kind].rates ? measured : [absent]));

@@ -41,7 +41,7 @@ class SwipeMap {
 
     this.layers.node.ontoggle = () => this.remember();
     this.map.on("moveend", () => this.remember());
-    this.map.on("zoomend", () => (this.hint.hidden = this.map.getZoom() >= COARSEST_ZOOM - 0.5));
+    this.map.on("zoomend", () => this.explainMissingImagery());
     this.map.on("click", ({ latlng }) => this.data.clickable && this.send("click", [latlng.lng, latlng.lat]));
     this.resizes = new ResizeObserver(() => {
       const wasWhole = this.memory?.zoom === null;
@@ -65,9 +65,22 @@ class SwipeMap {
     if (data.focus && String(data.focus) !== String(before?.focus)) this.focus(latLngBounds(data.focus));
   }
 
+  /** Imagery of a whole county would take too long to read, so from far out there is only its outline. */
+  explainMissingImagery() {
+    this.hint.hidden = this.map.getZoom() >= COARSEST_ZOOM - 0.5;
+    this.outline?.remove();
+    if (this.hint.hidden) return;
+    const style = { color: "#fff", weight: 1, fillOpacity: 0.08, interactive: false, renderer: this.renderer };
+    this.outline = L.rectangle(this.bounds, style).addTo(this.map);
+  }
+
   focus(bounds, coveredPx = 0) {
     const padding = { paddingTopLeft: [70, 70], paddingBottomRight: [70, 70 + coveredPx] };
     this.map.fitBounds(bounds, { maxZoom: 1, animate: false, ...padding });
+    // Near an edge, show more imagery instead of the emptiness beyond it.
+    const belowCard = [this.bounds.getSouth() - (coveredPx && coveredPx + 50) / 2 ** this.map.getZoom(), this.bounds.getWest()];
+    const room = L.latLngBounds(belowCard, this.bounds.getNorthEast()).extend(bounds.pad(0.05));
+    this.map.panInsideBounds(room, { animate: false });
   }
 
   /** Streamlit keeps only the last of several quick values, so messages are repeated until it has handled them. */
