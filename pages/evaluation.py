@@ -1,5 +1,7 @@
 """Evaluation: the result against the truth, or against the visitor's verdicts."""
 
+from functools import partial
+
 import numpy as np
 import streamlit as st
 
@@ -62,8 +64,10 @@ with charts:
         chart(curves_figure(curve_of(result, cuts, tallies(result, truth, kind, metric, cuts))), 440)
         st.caption("A saved result has one method. Draw a box on the Area page to compare them all.")
         st.stop()
-    settings = {"methods": METHODS, "find": KINDS, "thresholds": thresholds, "weights": area.weights}
-    evaluation = computed("evaluation", thresholds, lambda p: evaluate(area.scene, progress=p, **settings))
+    compare = partial(evaluate, area.scene, methods=METHODS, find=KINDS, weights=area.weights)
+    evaluation = computed(
+        "evaluation", thresholds, lambda report: compare(thresholds=thresholds, progress=report)
+    )
     chart(precision_recall_figure(evaluation, kind, metric), 430)
     if not evaluation.apls.empty:
         st.markdown("**How well the map routes**, before and after each method's update")

@@ -31,7 +31,7 @@ with curves:
     with st.container(horizontal=True, vertical_alignment="center"):
         signed = st.toggle("Signed angle", True)
         weight = "time" if st.toggle("By travel time", True) else "length"
-    own = visit.memo("own curve", None, list)
+    own: list[Job] = visit.memo("own curve", None, list)
     st.markdown(
         "**Five models** on generated towns, by the looks they were trained on. Bands are one standard error."
     )

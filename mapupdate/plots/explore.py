@@ -59,7 +59,7 @@ def explore(result: Result) -> Any:
     except ImportError as error:
         raise InputError('explore() needs leafmap. Install it with: pip install ".[notebooks]"') from error
 
-    scene, swipe = result.scene, Map(tiles=None, draw_control=False, search_control=False)
+    scene, swipe = result.scene, Map(tiles=None, zoom_snap=0.25, draw_control=False, search_control=False)
     old, new = (_EmbeddedImage(result, date) for date in ("old", "new"))
     old_label, new_label = (escape(date_label(scene, date)) for date in ("old", "new"))
     swipe.split_map(old, new, left_label=old_label, right_label=new_label)

@@ -1,5 +1,6 @@
 """A scene as the app holds it: with its words, its run and its recent results."""
 
+import gc
 import secrets
 import threading
 from collections import OrderedDict
@@ -103,6 +104,7 @@ class Area:
                 self._traces[result.thresholds.new, result.thresholds.old, find] = result
                 self.detector, self.find = detector, find
         detector.warm_up(progress)
+        gc.collect()  # pages never do, and the areas and uploads of visits that have ended wait for it
         new, computed = detector.evidence.new, detector.evidence.computed_tiles
         tiles = len(list(new.grid.tiles(new.tile_px)))
         cached = 1 - min(1, (new.computed_tiles + detector.evidence.old.computed_tiles) / (2 * tiles))

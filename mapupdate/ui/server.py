@@ -15,6 +15,7 @@ from mapupdate.ui.jobs import stop_all
 from mapupdate.ui.served import json_route, raster_route
 from mapupdate.ui.settings import LARGEST_UNASKED_RUN_KM2
 from mapupdate.ui.swipe_map import ROOT, STATIC_DIR, STATIC_PATH
+from mapupdate.ui.uploads import delete_uploads
 from mapupdate.ui.visit import first_link
 
 
@@ -41,3 +42,4 @@ async def lifespan(_app: object) -> AsyncIterator[None]:
             area.start()
     yield
     stop_all()
+    delete_uploads()

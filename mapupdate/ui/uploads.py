@@ -5,6 +5,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path, PurePath
 from typing import BinaryIO
+from weakref import WeakSet
 
 import streamlit as st
 
@@ -22,6 +23,13 @@ _IMAGES = tuple(suffix for suffix in IMAGE_SUFFIXES if suffix != ".img")
 _MAPS = tuple(suffix for suffix in MAP_SUFFIXES if suffix != ".shp")
 _SIDECARS = (".tfw", ".tifw", ".j2w", ".pgw", ".pngw", ".jgw", ".jpgw", ".wld", ".prj")
 _MOST_FILES = 300
+_folders: WeakSet[tempfile.TemporaryDirectory] = WeakSet()
+
+
+def delete_uploads() -> None:
+    """For when the server stops, since a signal skips Python's own cleaning up."""
+    for folder in list(_folders):
+        folder.cleanup()
 
 
 def _save(
@@ -61,6 +69,7 @@ def uploaded_area(
             f"Over {_MOST_FILES} files were given. Merge the tiles, or start the app with --scenes."
         )
     private = tempfile.TemporaryDirectory(prefix="mapupdate-upload-", ignore_cleanup_errors=True)
+    _folders.add(private)
     folder, names = Path(private.name).resolve(), dict[str, str]()
     try:
         images = _image(old, folder / "old", names), _image(new, folder / "new", names)
