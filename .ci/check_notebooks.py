@@ -15,12 +15,12 @@ for path in sorted((Path(__file__).parent.parent / "notebooks").glob("*.ipynb"))
         os.environ["MAPUPDATE_CACHE"] = os.environ["MAPUPDATE_DATA"] = str(Path(folder, "private"))
         options = {
             "record_timing": False,
-            "store_widget_state": False,
             "resources": {"metadata": {"path": folder}},
         }
         NotebookClient(notebook, timeout=600, kernel_name="python3", **options).execute()
     print(f"{path.name}: ran in {time.monotonic() - started:.0f} s")
     if "--write" in sys.argv:
+        notebook.metadata.pop("widgets", None)
         for cell in notebook.cells:
             if "interactive" in cell.metadata.get("tags", []):
                 cell.outputs = []

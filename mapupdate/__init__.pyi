@@ -11,10 +11,10 @@ from .pipeline.result import Result as Result
 from .review.exports import export as export
 from .review.verdicts import VerdictStore as VerdictStore
 from .scoring.apls import apls as apls
+from .scoring.results import mistakes as mistakes
+from .scoring.results import score as score
 from .sources.fetch import fetch_scene as fetch_scene
 from .sources.looks import LOOKS as LOOKS
 from .sources.samples import SAMPLES as SAMPLES
 from .studies.comparison import evaluate as evaluate
 from .training.adapt import adapt as adapt
-from .scoring.results import mistakes as mistakes
-from .scoring.results import score as score

@@ -93,7 +93,10 @@ class Services(dict):
         search = {"type": "application/geo+json", "href": f"{self.url}/stac/search", "method": "POST"}
         if path.rstrip("/") == "/stac":
             return {
-                "type": "Catalog", "stac_version": "1.0.0", "id": "local", "description": "Local",
+                "type": "Catalog",
+                "stac_version": "1.0.0",
+                "id": "local",
+                "description": "Local",
                 "conformsTo": [f"https://api.stacspec.org/v1.0.0/{part}" for part in ("core", "item-search")],
                 "links": [{"rel": "search", **search}],
             }

@@ -38,11 +38,11 @@ def trace(
     evidence: Evidence, roads: MappedWays, thresholds: Thresholds, run: Run, *, compare: bool = True
 ) -> Tracer:
     """Run change-seeking tracing, or without `compare` tracing on the new image alone."""
-    tiles = [
-        index
-        for index in evidence.new.grid.tiles(TILE_PX)
-        if unmapped_cells(evidence.new, roads, index, thresholds.new).sum() >= _FEWEST_CELLS
-    ]
+    everywhere, tiles = list(evidence.new.grid.tiles(TILE_PX)), []
+    for done, (index, _) in enumerate(zip(everywhere, evidence.new.tiles(everywhere), strict=True), 1):
+        if unmapped_cells(evidence.new, roads, index, thresholds.new).sum() >= _FEWEST_CELLS:
+            tiles.append(index)
+        run.progress("Comparing with the map", done, len(everywhere))
     if compare:
         evidence.old.fill(tiles, run.workers, run.progress)
     tracer = Tracer(Openings(evidence.new, evidence.old if compare else None, thresholds), roads)

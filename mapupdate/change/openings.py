@@ -1,6 +1,6 @@
 """The directions in which tracing may go: a road in the new image, and none in the old."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import cv2
@@ -39,6 +39,15 @@ class Openings:
             was_free = _widened(before["directions"])[before["rows"][cells]] < 255 * self._thresholds.old
             is_open[rows[cells]] &= was_free & (before["valid"][::CELL_PX, ::CELL_PX][cells] > 0)[:, None]
         return rows, roses * is_open
+
+    def walk(self, tiles: list[TileIndex]) -> Iterator[TileIndex]:
+        """The tiles one by one, while both dates are read ahead."""
+        dates = [date.tiles(tiles) for date in (self.new, self._old) if date is not None]
+        return (index for index, *_ in zip(tiles, *dates, strict=True))
+
+    def ignoring_old(self) -> "Openings":
+        """The openings of the new image alone."""
+        return Openings(self.new, None, self._thresholds)
 
     def contains(self, point: Point) -> bool:
         """Whether a point lies on the grid."""

@@ -19,6 +19,7 @@ from mapupdate.progress import Progress, silent
 STEP_M = 8.0
 _LEAPS_M = (16.0, 24.0)
 _JOIN_AHEAD_M = 7.0
+_COAST_STEPS = 16
 _SEED_CONFIDENCE = 110
 _ALONG_AN_EDGE = cos(radians(30))
 _SIDEWAYS_M = (-4, -3, -2, -1, 0, 1, 2, 3, 4)
@@ -49,11 +50,11 @@ class Tracer:
         self.sketch = Sketch(roads)
         self.steps: list[tuple[Point, Point]] = []
         """Every edge in the order that it was drawn."""
-        self._openings, self._roads = openings, roads
+        self._openings, self._any_road, self._roads = openings, openings.ignoring_old(), roads
 
     def run(self, tiles: list[TileIndex], progress: Progress = silent) -> Sketch:
         """Trace from every start in the tiles. A road is followed wherever it leads."""
-        for done, index in enumerate(tiles, 1):
+        for done, index in enumerate(self._openings.walk(tiles), 1):
             column, row, width, height = self._openings.new.window_of(index)
             box = column, row, column + width, row + height
             self.sketch.load_map_around(box)
@@ -157,6 +158,8 @@ class Tracer:
             ranked = sorted(((c * (2 + _dot(_HEADINGS[d], heading)), d) for c, d in options), reverse=True)
             moves = [(_HEADINGS[d], STEP_M) for _, d in ranked if _dot(_HEADINGS[d], heading) > -0.1]
             moves = moves or self._leap(point, heading)
+            if not moves:
+                self._coast_to_map(tip, heading)
 
         for heading, distance_m in moves:
             target = self._on_grid(self._centred(_moved(point, heading, distance_m), heading), point)
@@ -180,6 +183,31 @@ class Tracer:
             if any(_dot(_HEADINGS[direction], heading) > 0.92 for _, direction in openings):
                 return [(heading, STEP_M)]
         return []
+
+    def _coast_to_map(self, tip: int, heading: Point) -> None:
+        """Go on over road that the old image shows too, if it soon meets the map.
+
+        Builders leave paved stubs that are not mapped, and stopping there would cut the new street off.
+        """
+        path = [self.sketch.points[tip]]
+        for _ in range(_COAST_STEPS):
+            ahead = [
+                _HEADINGS[d] for _, d in self._any_road.at(path[-1]) if _dot(_HEADINGS[d], heading) > 0.7
+            ]
+            if not ahead:
+                return
+            heading = ahead[0]
+            point = self._centred(_moved(path[-1], heading, STEP_M), heading)
+            contact = self.sketch.ahead(path[-1], heading, _JOIN_AHEAD_M) or self.sketch.nearest(
+                point, besides=tip
+            )
+            if contact is not None:
+                if contact.segment.first == ON_MAP:
+                    for step in path[1:]:
+                        tip = self._draw(tip, self.sketch.add_vertex(step))
+                    self._draw(tip, self.sketch.vertex_at(contact))
+                return
+            path.append(point)
 
     def _on_grid(self, target: Point, origin: Point) -> Point:
         """The target, pulled back toward the origin if it lies off the grid."""

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from mapupdate.geo.grid import TileIndex
 from mapupdate.models.confidences import Confidences
 
-FOOTPRINT_THRESHOLD = 0.3
+FOOTPRINT_THRESHOLD = 0.42
 CORE_THRESHOLD = 0.33
 SMALLEST_BUILDING_M2 = 40
 _RIM_M = 5

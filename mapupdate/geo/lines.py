@@ -42,7 +42,7 @@ def merge_lines(lines: Lines) -> Lines:
 
 def split_at_junctions(lines: Lines) -> Lines:
     """The same network, with lines that meet only at their ends."""
-    return merge_segments(segments_of(lines)[0])
+    return merge_lines(cut_at_shared_vertices(lines)[0])
 
 
 def index_points(xy: NDArray) -> tuple[NDArray, NDArray]:

@@ -71,8 +71,8 @@ class Confidences(TiledLayer):
 
     def _sample_table(self, name: str, channels: int, xy: NDArray) -> NDArray:
         values = np.zeros((len(xy), channels), np.float32)
-        for index, members, within in self._by_tile(xy):
-            tile, cells = self.tile(index), within // CELL_PX
+        for tile, members, within in self._under_points(xy):
+            cells = within // CELL_PX
             values[members] = tile[name][tile["rows"][cells[:, 1], cells[:, 0]]] / np.float32(255)
         return values
 
@@ -85,8 +85,8 @@ class Confidences(TiledLayer):
         nearest = np.round(np.arctan2(headings[:, 1], headings[:, 0]) * DIRECTIONS / (2 * np.pi)).astype(int)
         buckets = (nearest[:, None] + _ALONG_BUCKETS) % DIRECTIONS
         values = np.zeros(len(xy), np.float32)
-        for index, members, within in self._by_tile(xy):
-            tile, cells = self.tile(index), within // CELL_PX
+        for tile, members, within in self._under_points(xy):
+            cells = within // CELL_PX
             rows = tile["rows"][cells[:, 1], cells[:, 0]]
             values[members] = tile["directions"][rows[:, None], buckets[members]].max(axis=1) / 255
         return values

@@ -3,7 +3,8 @@
 import threading
 from abc import ABC, abstractmethod
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,11 @@ from mapupdate.files import digest, write_atomically
 from mapupdate.geo.grid import Grid, TileIndex
 from mapupdate.models import cache
 from mapupdate.models.cache import Arrays
-from mapupdate.models.workers import Workers
+from mapupdate.models.workers import Workers, map_ahead
 from mapupdate.progress import Progress, silent
+
+_READ_AHEAD_TILES = 16
+_BAND_PX = 512
 
 
 class TiledLayer(ABC):
@@ -59,6 +63,8 @@ class TiledLayer(ABC):
         missing = [index for index in wanted if index not in self._memory and not self._path(index).exists()]
         if not missing:
             return
+        # Band by band and west to east, so that small tiles use their neighbours' inputs while those are at hand.
+        missing.sort(key=lambda index: (index[1] * self.tile_px // _BAND_PX, index))
         size, done = self._batch_size(), len(wanted) - len(missing)
         remark = f"{done} cached" if done else ""
         progress(self.stage, done, len(wanted), remark)
@@ -90,6 +96,22 @@ class TiledLayer(ABC):
                 self._memory.popitem(last=False)
         return arrays
 
+    def tiles(self, indices: Sequence[TileIndex]) -> Iterator[Arrays]:
+        """Tiles in order. On a long walk they are read ahead, so that the disk is never waited for."""
+        if len(indices) <= _READ_AHEAD_TILES or all(index in self._memory for index in indices):
+            yield from map(self.tile, indices)
+        else:
+            with ThreadPoolExecutor(4) as threads:
+                yield from map_ahead(threads, self.tile, indices, _READ_AHEAD_TILES)
+
+    def _under_points(self, xy: NDArray) -> Iterator[tuple[Arrays, NDArray, NDArray]]:
+        """As `_by_tile`, with each tile's arrays in place of its index."""
+        groups = list(self._by_tile(xy))
+        for tile, (_, members, within) in zip(
+            self.tiles([index for index, _, _ in groups]), groups, strict=True
+        ):
+            yield tile, members, within
+
     def tiles_under(self, xy: NDArray) -> list[TileIndex]:
         """The tiles that (n, 2) pixel positions fall in, row by row."""
         return [index for index, _, _ in self._by_tile(xy)]
@@ -106,8 +128,8 @@ class TiledLayer(ABC):
     def sample(self, name: str, xy: NDArray) -> NDArray:
         """An image's values, 0-1, at (n, 2) pixel positions."""
         values = np.zeros(len(xy), np.float32)
-        for index, members, within in self._by_tile(xy):
-            values[members] = self.tile(index)[name][within[:, 1], within[:, 0]] / 255
+        for tile, members, within in self._under_points(xy):
+            values[members] = tile[name][within[:, 1], within[:, 0]] / 255
         return values
 
     def read(self, name: str, column: int, row: int, width: int, height: int) -> NDArray:

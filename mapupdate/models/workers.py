@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,26 +16,33 @@ _CONNECT_TIMEOUT_S = 10
 _MOST_THREADS = 16
 
 
+def map_ahead(
+    executor: Executor, function: Callable[[Any], Any], tasks: Iterable[Any], ahead: int
+) -> Iterator[Any]:
+    """Results in order. Only a few tasks are under way at a time, so memory does not grow with their number."""
+    running: deque[Future] = deque()
+    try:
+        for task in tasks:
+            running.append(executor.submit(function, task))
+            if len(running) > ahead:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+    finally:
+        for future in running:
+            future.cancel()
+
+
 @dataclass(frozen=True)
 class Workers:
     """Runs tasks on local threads, or on the cluster whose scheduler has the given address."""
 
     scheduler: str | None = None
 
-    def map(self, function: Callable[[Any], Any], tasks: Iterator[Any] | Sequence[Any]) -> Iterator[Any]:
-        """Results in order. Only a few tasks are under way at a time, so memory does not grow with their number."""
+    def map(self, function: Callable[[Any], Any], tasks: Iterable[Any]) -> Iterator[Any]:
+        """The tasks' results, in order."""
         with self._cluster() if self.scheduler else _threads() as (executor, count):
-            running: deque[Future] = deque()
-            try:
-                for task in tasks:
-                    running.append(executor.submit(function, task))
-                    if len(running) > 3 * count:
-                        yield running.popleft().result()
-                while running:
-                    yield running.popleft().result()
-            finally:
-                for future in running:
-                    future.cancel()
+            yield from map_ahead(executor, function, tasks, 3 * count)
 
     @contextmanager
     def _cluster(self) -> Iterator[tuple[Executor, int]]:

@@ -49,7 +49,7 @@ def _intervals(per_scene: np.ndarray) -> dict[str, float]:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """`counts` has a row for each scene, kind, metric, method and cut of the scores; `apls` one for each scene and method."""
+    """`counts` has a row a scene, kind, metric, method and cut of the scores; `apls` a row a scene and method."""
 
     counts: pd.DataFrame
     apls: pd.DataFrame
