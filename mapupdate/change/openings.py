@@ -1,6 +1,7 @@
 """The directions in which tracing may go: a road in the new image, and none in the old."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import lru_cache
 
 import cv2
@@ -45,9 +46,9 @@ class Openings:
         dates = [date.tiles(tiles) for date in (self.new, self._old) if date is not None]
         return (index for index, *_ in zip(tiles, *dates, strict=True))
 
-    def ignoring_old(self) -> "Openings":
-        """The openings of the new image alone."""
-        return Openings(self.new, None, self._thresholds)
+    def without_t_old(self) -> "Openings":
+        """The openings whatever the old image shows, as long as it has data."""
+        return Openings(self.new, self._old, replace(self._thresholds, old=1.0))
 
     def contains(self, point: Point) -> bool:
         """Whether a point lies on the grid."""

@@ -50,7 +50,7 @@ class Tracer:
         self.sketch = Sketch(roads)
         self.steps: list[tuple[Point, Point]] = []
         """Every edge in the order that it was drawn."""
-        self._openings, self._any_road, self._roads = openings, openings.ignoring_old(), roads
+        self._openings, self._any_road, self._roads = openings, openings.without_t_old(), roads
 
     def run(self, tiles: list[TileIndex], progress: Progress = silent) -> Sketch:
         """Trace from every start in the tiles. A road is followed wherever it leads."""

@@ -11,6 +11,7 @@ import shapely
 from affine import Affine
 
 from mapupdate import Detector, InputError, Result, RoadNetwork, Scene, Thresholds, detect
+from mapupdate.change.access import vouched_scores
 from mapupdate.change.thresholds import METHODS
 from mapupdate.geo.road_map import RoadMap
 from mapupdate.scoring.results import apls_of_update, score
@@ -71,6 +72,17 @@ def test_without_a_map_streets_are_found_and_flagged_as_not_connected(town):
     result = detect(town.without_map())
     assert score(result, town.truth()).recall > 0.85
     assert not result.candidates["connected"].any()
+
+
+def test_a_new_street_is_carried_over_a_paved_stub_to_the_map(shared_data):
+    result = detect(shared_data / "levir/test_49")
+    assert apls_of_update(result, result.scene.truth())[1] > 0.9
+
+
+def test_a_street_over_an_old_dirt_track_takes_the_score_of_the_streets_behind_it():
+    way_in, behind, apart = [(0, 0), (100, 0)], [(100, 0), (100, 300)], [(0, 500), (100, 500)]
+    streets, touches_map = shapely.linestrings([way_in, behind, apart]), np.array([True, False, True])
+    assert list(vouched_scores(streets, np.array([0.05, 0.9, 0.05]), touches_map)) == [0.9, 0, 0]
 
 
 def test_the_same_image_twice_gives_nothing(town):

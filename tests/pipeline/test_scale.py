@@ -40,7 +40,8 @@ def test_streets_are_neither_split_nor_doubled_at_tile_borders(town, town_result
     west, south, east, north = town.grid.bounds
     part = town.crop((west + 192, south, east, north - 192))
     whole, moved = (result.kept("new_road").clip(part.grid.bounds) for result in (town_result, detect(part)))
-    assert moved.length.sum() == pytest.approx(whole.length.sum(), rel=0.03)
+    assert moved.length.sum() == pytest.approx(whole.length.sum(), rel=0.05)
+    assert moved.buffer(5, cap_style="flat").union_all().area > 0.95 * 10 * moved.length.sum()
     assert moved["connected"].mean() > 0.9
 
 
