@@ -15,7 +15,7 @@ from mapupdate.models.layer import TiledLayer
 ABSENT_BELOW = 0.3
 """The mean confidence over a footprint under which the old image has no building there."""
 
-CLEAR_BUILDING = (0.55, 0.8)
+CLEAR_BUILDING = (0.45, 0.62)
 _HOUSE_M2 = 200
 _MAPPED_SHARE = 0.3
 _POINTS_A_FOOTPRINT = 64

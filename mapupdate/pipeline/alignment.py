@@ -1,5 +1,6 @@
 """Finding how far the old image and the map lie from the new image."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
@@ -17,15 +18,15 @@ from mapupdate.geo.scene import Scene
 from mapupdate.models import cache
 from mapupdate.models.confidences import TILE_PX, Confidences
 from mapupdate.models.workers import Workers
+from mapupdate.pipeline.landmarks import landmark_shifts_m
 
-FARTHEST_SHIFT_M = 100
 _SMALLEST_SHIFT_M = 3.0
 """The networks forgive less than this, and leaning roofs make it unmeasurable."""
 
 _CELL_M = 2
-_REACH_CELLS = FARTHEST_SHIFT_M // _CELL_M
+_REACH_CELLS = 100 // _CELL_M
 _PEAK_CELLS = 6
-_MOST_TILES = 9
+_MOST_TILES, _LANDMARK_TILES = 9, 2
 _CLEAR_LEAD = 1.5
 _MISFIT_M = 8.0
 _EDGE_GAIN = 110
@@ -82,17 +83,54 @@ def _clear_shift(agreement: NDArray, least: float) -> Shift | None:
     return float(round(east)), float(round(-south))
 
 
-def _common_shift(agreements: NDArray, least: float, what: str) -> Shift:
-    """The shift that all sampled tiles point to, or none if they are inconclusive."""
-    shift = _clear_shift(np.sum(agreements, axis=0), least)
-    local = [s for agreement in agreements if (s := _clear_shift(agreement, least))]
-    errors_m = np.hypot(*(np.array(local) - (shift or np.median(local, axis=0))).T) if local else np.zeros(0)
-    if (errors_m > _MISFIT_M).sum() >= max(3, len(local) / 2):
+def _refuse_misfit(shifts_m: NDArray, common_m: NDArray | Shift, what: str) -> None:
+    """Stop if most places are clearly off by something other than the common shift."""
+    errors_m = np.hypot(*(shifts_m - common_m).T)
+    if (errors_m > _MISFIT_M).sum() >= max(3, len(errors_m) / 2):
         raise InputError(
             f"{what} by amounts that differ across the area by up to {errors_m.max():.0f} m, so no shift can "
             "correct it. It is probably turned or scaled: georeference it again."
         )
+
+
+def _common_shift(agreements: NDArray, least: float, what: str) -> Shift | None:
+    """The shift that all sampled tiles point to, or None if they are inconclusive."""
+    shift = _clear_shift(np.sum(agreements, axis=0), least)
+    if local := [s for agreement in agreements if (s := _clear_shift(agreement, least))]:
+        _refuse_misfit(np.array(local), shift or np.median(local, axis=0), what)
+    return shift
+
+
+def _shift_by_landmarks(
+    old: Confidences, new: Confidences, tiles: list[TileIndex], what: str
+) -> Shift | None:
+    """A slower search, which also notices an old image that lies far off or is turned."""
+    tiles = sorted(tiles, key=lambda index: -_built_up(new, index))[:_LANDMARK_TILES]
+    shifts_m = _cached(
+        ["landmarks", old.key, new.key, tiles],
+        lambda: np.concatenate([landmark_shifts_m(old, new, index) for index in tiles]),
+    )
+    if not len(shifts_m):
+        return None
+    east_m, north_m = common_m = np.median(shifts_m, axis=0)
+    _refuse_misfit(shifts_m, common_m, what)
+    return float(round(east_m)), float(round(north_m))
+
+
+def _worth_correcting(shift: Shift | None) -> Shift:
     return shift if shift and np.hypot(*shift) >= _SMALLEST_SHIFT_M else (0.0, 0.0)
+
+
+def _cached(key: list[object], compute: Callable[[], NDArray]) -> NDArray:
+    path = cache.tiles_dir() / "alignment" / f"{digest(*key)}.tile"
+    if not (stored := cache.load(path)):
+        stored = {"values": compute()}
+        write_atomically(path, cache.encode(stored))
+    return stored["values"]
+
+
+def _built_up(new: Confidences, index: TileIndex) -> int:
+    return len(new.tile(index)["speed"])
 
 
 def _sample_tiles(new: Confidences) -> list[TileIndex]:
@@ -102,9 +140,7 @@ def _sample_tiles(new: Confidences) -> list[TileIndex]:
         tiles[number] for number in np.unique(np.linspace(0, len(tiles) - 1, 4 * _MOST_TILES).astype(int))
     ]
     groups = np.array_split(np.arange(len(spread)), min(_MOST_TILES, len(spread)))
-    return [
-        max((spread[n] for n in group), key=lambda index: len(new.tile(index)["speed"])) for group in groups
-    ]
+    return [max((spread[n] for n in group), key=lambda index: _built_up(new, index)) for group in groups]
 
 
 def _edges(date: Confidences, window: tuple[int, int, int, int]) -> NDArray:
@@ -119,9 +155,6 @@ def _edges(date: Confidences, window: tuple[int, int, int, int]) -> NDArray:
 
 def _between_dates(old: Confidences, new: Confidences, tiles: list[TileIndex], run: Run) -> NDArray:
     """Each tile's agreement of roads, buildings and edges."""
-    path = cache.tiles_dir() / "alignment" / f"{digest(old.key, new.key, tiles, _EDGE_GAIN)}.tile"
-    if stored := cache.load(path):
-        return stored["agreements"]
     old.fill(tiles, run.workers, run.progress)
 
     def in_tile(index: TileIndex) -> NDArray:
@@ -132,17 +165,18 @@ def _between_dates(old: Confidences, new: Confidences, tiles: list[TileIndex], r
         ]
         return np.sum(list(map(_agreement, *views)), axis=0)
 
-    agreements = np.stack(list(Workers().map(in_tile, tiles)))
-    write_atomically(path, cache.encode({"agreements": agreements}))
-    return agreements
+    return np.stack(list(Workers().map(in_tile, tiles)))
 
 
 def align(scene: Scene, old: Confidences, new: Confidences, run: Run) -> Alignment:
     """Measure both shifts on a sample of tiles. Where matching is inconclusive, the georeference is trusted."""
     tiles = _sample_tiles(new)
-    between_dates = _between_dates(old, new, tiles, run)
-    old_shift_m = _common_shift(
-        between_dates, _LEAST_BETWEEN_DATES, f"{scene.old.path}: lies off {scene.new.path.name}"
+    agreements = _cached(
+        ["agreements", old.key, new.key, tiles], lambda: _between_dates(old, new, tiles, run)
+    )
+    what = f"{scene.old.path}: lies off {scene.new.path.name}"
+    old_shift_m = _worth_correcting(
+        _common_shift(agreements, _LEAST_BETWEEN_DATES, what) or _shift_by_landmarks(old, new, tiles, what)
     )
 
     roads = MappedWays.of(scene.ways[scene.ways["is_road"] & scene.ways["is_visible"]], scene.grid)
@@ -155,9 +189,5 @@ def align(scene: Scene, old: Confidences, new: Confidences, run: Run) -> Alignme
             np.zeros((height, width), np.uint8), shapely.linestrings(segments - (column, row)), width_px=7
         )
         with_map.append(_agreement(new.read("road", column, row, width, height), drawn))
-    return Alignment(
-        old_shift_m,
-        _common_shift(
-            np.stack(with_map), _LEAST_WITH_MAP, f"{scene.road_map.path or 'The map'}: lies off the imagery"
-        ),
-    )
+    what = f"{scene.road_map.path or 'The map'}: lies off the imagery"
+    return Alignment(old_shift_m, _worth_correcting(_common_shift(np.stack(with_map), _LEAST_WITH_MAP, what)))

@@ -202,10 +202,18 @@ def test_a_shifted_map_is_measured_and_results_follow_it(town, town_result):
     assert result.kept()["connected"].mean() > 0.8
 
 
-def test_dates_turned_against_each_other_are_refused(town, tmp_path):
+def test_an_old_image_that_lies_far_off_is_brought_back(town, tmp_path):
+    bands, place = read(town.old.path)
+    place["transform"] = Affine.translation(170, -60) @ place["transform"]
+    scene = Scene.from_files(write(tmp_path / "old.tif", bands, **place), town.new.path)
+    assert Detector(scene).alignment.old_shift_m == pytest.approx((170, -60), abs=2)
+
+
+@pytest.mark.parametrize("turn_deg", [1, 10])
+def test_dates_turned_against_each_other_are_refused(town, tmp_path, turn_deg):
     bands, place = read(town.old.path)
     place["transform"] @= (
-        Affine.translation(1536, 1536) @ Affine.rotation(1) @ Affine.translation(-1536, -1536)
+        Affine.translation(1536, 1536) @ Affine.rotation(turn_deg) @ Affine.translation(-1536, -1536)
     )
     with pytest.raises(InputError, match="no shift can correct"):
         detect(Scene.from_files(write(tmp_path / "old.tif", bands, **place), town.new.path))
