@@ -184,25 +184,30 @@ class Sketch:
                 onward |= {a: b, b: a}
         return onward
 
+    def _walk(self, tail: int, head: int | None, unwalked: list[list[int]]) -> list[int]:
+        """The vertices of the street that begins with an edge. Its edges are struck from `unwalked`."""
+        path = [tail]
+        while head is not None and head in unwalked[tail]:
+            unwalked[tail].remove(head)
+            unwalked[head].remove(tail)
+            path.append(head)
+            tail, head = head, self._continuations(head).get(tail)
+        return path
+
     def streets(self) -> Lines:
         """The sketch as smooth lines that run straight through junctions and share their vertices there."""
-        onward = [self._continuations(vertex) for vertex in range(len(self.points))]
         xy = np.array(self.points).reshape(-1, 2)
         free = [v for v, around in enumerate(self.neighbours) if len(around) == 2 and not self.is_anchor(v)]
         beside = np.array([self.neighbours[vertex] for vertex in free], int).reshape(-1, 2)
         xy[free] = 0.6 * xy[free] + 0.4 * xy[beside].mean(axis=1)
 
-        edges = [(tail, head) for tail, around in enumerate(self.neighbours) for head in around]
-        walked, streets = set(), []
+        unwalked, streets = [around.copy() for around in self.neighbours], []
         # Streets with an end come first; what is left after them are rings.
-        for tail, head in sorted(edges, key=lambda edge: edge[1] in onward[edge[0]]):
-            path = [tail]
-            while head is not None and (tail, head) not in walked:
-                walked |= {(tail, head), (head, tail)}
-                path.append(head)
-                tail, head = head, onward[head].get(tail)  # type: ignore[assignment]
-            if len(path) > 1:
-                streets.append(shapely.linestrings(xy[path]))
+        for only_ends in (True, False):
+            for tail, around in enumerate(unwalked):
+                for head in around.copy():
+                    if head in around and not (only_ends and head in self._continuations(tail)):
+                        streets.append(shapely.linestrings(xy[self._walk(tail, head, unwalked)]))
         return as_lines(streets)
 
 

@@ -17,7 +17,7 @@ from mapupdate.models.confidences import Confidences
 from mapupdate.models.layer import TiledLayer
 
 _TILE_PX, _MARGIN_PX = 128, 16
-_BATCH_TILES = 8
+_BATCH_TILES = 16
 _MASKS = {"road": (30, 6), "building": (60, 5)}
 """For each subject: the confidence, of 255, from which a pixel is in the mask, and metres of widening."""
 

@@ -1,6 +1,8 @@
 """Where tiles are computed: on this machine's threads, or on a Dask cluster."""
 
+import ctypes
 import os
+import platform
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -65,8 +67,16 @@ def _threads() -> Iterator[tuple[Executor, int]]:
     # A whole window a core beats all cores on one window: nothing waits, and reading overlaps the network.
     cores = torch.get_num_threads()
     count = min(cores, os.cpu_count() or 1, _MOST_THREADS)
+    _return_freed_memory()
     with ThreadPoolExecutor(count, initializer=_use_cores, initargs=(max(1, cores // count),)) as executor:
         yield executor, count
+    _return_freed_memory()
+
+
+def _return_freed_memory() -> None:
+    """glibc keeps what each thread has freed, so every stage would add its image cache to the peak."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
 
 
 def _use_cores(count: int) -> None:
