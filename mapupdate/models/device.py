@@ -30,7 +30,7 @@ def best_device() -> Device:
         return Device(
             name, torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
         )
-    # Emulated bfloat16 is slower than float32, and int8 without VNNI overflows, so ask for the instructions.
+    # Emulated bfloat16 is slower than float32, so ask for the instructions.
     has = torch.cpu.get_capabilities() if name == "cpu" else {}
-    has_int8 = torch.backends.mkldnn.is_available() and bool(has.get("avx512_vnni") or has.get("avx_vnni"))
+    has_int8 = torch.backends.mkldnn.is_available() and bool(has.get("avx2"))
     return Device(name, torch.bfloat16 if has.get("avx512_bf16") else torch.float32, has_int8)

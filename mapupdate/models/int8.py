@@ -1,4 +1,4 @@
-"""The ResNet encoder in 8-bit integers, which CPUs with VNNI run twice as fast as bfloat16."""
+"""The ResNet encoder in 8-bit integers, which x86 CPUs run twice as fast as their fastest floats."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +13,8 @@ Ranges = dict[str, float]
 """How large each of the encoder's activations gets, by the name of the module that makes it."""
 
 _CLIPPED_SHARE = 2e-6
+_LARGEST_WEIGHT = 64
+"""Without VNNI, pairs of products are summed in 16 bits, which larger weights would overflow."""
 
 
 @contextmanager
@@ -46,7 +48,7 @@ class _Conv:
 
     def __init__(self, conv: nn.Conv2d, scale: float, zero: int = 0) -> None:
         weight = conv.weight.detach().float().contiguous()
-        weight_scales = weight.abs().amax((1, 2, 3)).clamp(min=1e-12) / 127
+        weight_scales = weight.abs().amax((1, 2, 3)).clamp(min=1e-12) / _LARGEST_WEIGHT
         rounded = (weight / weight_scales[:, None, None, None]).round().to(torch.int8)
         self._geometry = list(conv.stride), list(conv.padding), list(conv.dilation), 1
         packed = torch.ops.onednn.qconv_prepack(rounded, weight_scales, scale, zero, *self._geometry, None)

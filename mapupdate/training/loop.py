@@ -21,6 +21,7 @@ from mapupdate.models.int8 import Ranges, measuring_ranges
 from mapupdate.models.networks import place, save_network
 from mapupdate.models.road_net import ResNetEncoder
 from mapupdate.progress import Progress, silent
+from mapupdate.training.muon import Muon
 
 Batch = dict[str, Tensor]
 _CHECKPOINT_EVERY_STEPS = 250
@@ -42,24 +43,16 @@ class Recipe:
 class _Optimisers:
     """Muon for hidden convolutions, since it needs fewer steps than Adam, and AdamW for the rest."""
 
-    def __init__(self, network: nn.Module) -> None:
+    def __init__(self, network: nn.Module, dtype: torch.dtype) -> None:
         convs = [module for module in network.modules() if isinstance(module, nn.Conv2d)]
-        self._hidden = [conv.weight for conv in convs if conv.bias is None and conv.in_channels > 3]
-        # Muon takes matrices only. These share the kernels' memory, so its steps land in the network.
-        self._matrices = [self._as_matrix(weight.detach()) for weight in self._hidden]
-        hidden_ids = {id(weight) for weight in self._hidden}
+        hidden = [conv.weight for conv in convs if conv.bias is None and conv.in_channels > 3]
+        hidden_ids = {id(weight) for weight in hidden}
         self._all = [
-            torch.optim.Muon(self._matrices, weight_decay=0.03, adjust_lr_fn="match_rms_adamw"),
+            Muon(hidden, weight_decay=0.03, dtype=dtype),
             torch.optim.AdamW([p for p in network.parameters() if id(p) not in hidden_ids], weight_decay=0.0),
         ]
 
-    @staticmethod
-    def _as_matrix(kernel: Tensor) -> Tensor:
-        return kernel.permute(0, 2, 3, 1).reshape(len(kernel), -1)
-
     def step(self, learning_rate: float) -> None:
-        for matrix, weight in zip(self._matrices, self._hidden, strict=True):
-            matrix.grad = None if weight.grad is None else self._as_matrix(weight.grad)
         for optimiser in self._all:
             optimiser.param_groups[0]["lr"] = learning_rate
             optimiser.step()
@@ -109,7 +102,9 @@ def fit(
     """Train a network into the weights file `out`, going on from a checkpoint beside it if there is one."""
     device = best_device()
     network = place(network, device.name).train()
-    optimisers = _Optimisers(network)
+    # Float16 would need loss scaling, so a device without bfloat16 trains in float32.
+    is_mixed = device.dtype == torch.bfloat16
+    optimisers = _Optimisers(network, torch.bfloat16 if is_mixed else torch.float32)
     checkpoint = out.with_suffix(".checkpoint")
     identity = json.dumps({"format_version": _CHECKPOINT_VERSION, **asdict(recipe)})
     warmup_steps = min(100, recipe.steps / 10)
@@ -122,9 +117,7 @@ def fit(
             name: torch.from_numpy(np.stack([e[name] for e in examples])).to(device.name).permute(0, 3, 1, 2)
             for name in examples[0]
         }
-        with torch.autocast(
-            torch.device(device.name).type, torch.bfloat16, enabled=device.dtype == torch.bfloat16
-        ):
+        with torch.autocast(torch.device(device.name).type, torch.bfloat16, enabled=is_mixed):
             return loss_of(network, batch)
 
     recent_loss = None

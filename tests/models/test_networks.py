@@ -32,6 +32,15 @@ def test_folding_batch_norms_changes_nothing(town):
         torch.testing.assert_close(fold_batch_norms(network)(pixels)["road"], before, atol=1e-2, rtol=1e-3)
 
 
+def test_the_devices_own_precision_finds_the_roads_that_float32_finds(town):
+    rgb, _ = read_blanked(town.new, town.grid.window(256, 768, 512, 512))
+    with torch.inference_mode():
+        exact = load_network(Weights().roads).eval()(torch.from_numpy(rgb).permute(2, 0, 1)[None])["road"]
+    (fast,) = inference.road_confidences(Weights().roads, [rgb])
+    in_exact, in_fast = exact[0, 0].numpy() > 0, fast["road"] > 127
+    assert (in_exact & in_fast).sum() > 0.95 * (in_exact | in_fast).sum()
+
+
 def test_a_batch_halves_until_it_fits():
     def run(pixels):
         if len(pixels) > 2:
