@@ -67,7 +67,7 @@ def _run_batches(run: Callable[[Tensor], list], windows: Sequence[NDArray]) -> I
 
 
 def _to_bytes(logits: Tensor) -> NDArray:
-    confidence = logits.float().sigmoid_().mul_(255).round_()
+    confidence = logits.float().sigmoid().mul_(255).round_()
     return (
         functional.threshold(confidence, _FAINTEST - 0.5, 0, inplace=True)
         .to(torch.uint8)

@@ -83,8 +83,9 @@ def test_quick_verdicts_are_all_stored_and_can_be_undone(visit, detector):
         "[...document.querySelectorAll('.card img')].filter((i) => i.naturalWidth).length == 4"
     )
     page.get_by_role("button", name="Accept").click()
-    page.keyboard.press("r")
     expect(page.get_by_role("button", name="Set filter to")).to_be_visible()
+    page.keyboard.press("r")
+    expect(page.locator(f"{rows} .reject")).to_have_count(1)
     page.keyboard.press("z")
     expect(page.locator(f"{rows} .reject")).to_have_count(0)
     page.keyboard.press("u")
