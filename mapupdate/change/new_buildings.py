@@ -1,5 +1,7 @@
 """New buildings (section 4.1): footprints in the new image that the old image and the map lack."""
 
+from itertools import compress
+
 import numpy as np
 import shapely
 from numpy.typing import NDArray
@@ -7,7 +9,8 @@ from numpy.typing import NDArray
 from mapupdate.change.candidates import Found, change_score
 from mapupdate.change.evidence import Evidence, Run
 from mapupdate.change.thresholds import KINDS
-from mapupdate.extraction.footprints import CORE_THRESHOLD, building_pixels, square_off
+from mapupdate.extraction.footprints import CORE_THRESHOLD, building_pixels
+from mapupdate.extraction.outlines import set_apart, square_off, wall_angles
 from mapupdate.geo.grid import TileIndex
 from mapupdate.models.confidences import TILE_PX
 from mapupdate.models.layer import TiledLayer
@@ -37,7 +40,9 @@ def _in_tile(evidence: Evidence, index: TileIndex, *, compare: bool) -> list[tup
         is_new = (_means(evidence.old, "building", points) < ABSENT_BELOW) & (
             _means(evidence.old, "valid", points) > 0.95
         )
-    return [(square_off(buildings[number]), points[number]) for number in np.flatnonzero(is_new)]
+    buildings = list(compress(buildings, is_new))
+    angles = wall_angles(evidence.new.imagery, evidence.new.grid, buildings)
+    return list(zip(map(square_off, buildings, angles), points[is_new], strict=True))
 
 
 def find_new_buildings(
@@ -58,14 +63,17 @@ def find_new_buildings(
     outlines = np.array([outline for outline, _ in buildings], dtype=object)
     points = np.array([points for _, points in buildings]).reshape(-1, _POINTS_A_FOOTPRINT, 2)
 
+    # A small footprint is often a piece of a larger roof, so it needs more confidence.
+    wholeness = np.minimum(1, shapely.area(outlines) / _HOUSE_M2) ** 0.25
+    outlines = set_apart(outlines)
     building, known = shapely.STRtree(mapped).query(outlines, "intersects")
     overlaps_m2 = shapely.area(shapely.intersection(outlines[building], shapely.make_valid(mapped[known])))
+    # An emptied outline has no area, so it goes too.
     unmapped = np.bincount(building, overlaps_m2, len(outlines)) < _MAPPED_SHARE * shapely.area(outlines)
     outlines, points = outlines[unmapped], points[unmapped]
 
     confidence = _means(evidence.new, "building", points)
-    # A small footprint is often a piece of a larger roof, so it needs more confidence.
-    sureness = confidence * np.minimum(1, shapely.area(outlines) / _HOUSE_M2) ** 0.25
+    sureness = confidence * wholeness[unmapped]
     found = {"geometry": outlines, "new_confidence": confidence, "score": sureness}
     if compare:
         found["old_confidence"] = _means(evidence.old, "building", points)

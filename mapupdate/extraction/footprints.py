@@ -1,10 +1,9 @@
-"""From building confidences to one squared-off polygon a building."""
+"""From building confidences to the pixels of each building."""
 
 from collections.abc import Iterator
 
 import cv2
 import numpy as np
-import shapely
 from numpy.typing import NDArray
 
 from mapupdate.geo.grid import TileIndex
@@ -15,8 +14,6 @@ CORE_THRESHOLD = 0.33
 SMALLEST_BUILDING_M2 = 40
 _RIM_M = 5
 _MARGINS_PX = (64, 256, 1024)
-_WALL_M = 4.0
-"""The shortest wall that a squared-off outline has."""
 
 
 def _cores(confidences: Confidences, index: TileIndex) -> tuple[tuple[int, int, int, int], NDArray, NDArray]:
@@ -50,23 +47,3 @@ def building_pixels(confidences: Confidences, index: TileIndex) -> Iterator[NDAr
         rows, columns = np.nonzero(grown[top : y + height + _RIM_M, left : x + width + _RIM_M] == number)
         if len(rows) >= SMALLEST_BUILDING_M2:
             yield np.column_stack([columns + (left + window[0] + 0.5), rows + (top + window[1] + 0.5)])
-
-
-def square_off(pixels: NDArray) -> shapely.Polygon:
-    """An outline with right angles only: a rectangle, or blocks of one if the building has wings."""
-    centre = pixels.mean(axis=0)
-    angle = np.radians(cv2.minAreaRect((pixels - centre).astype(np.float32))[2])
-    axes = np.array([[np.cos(angle), np.sin(angle)], [-np.sin(angle), np.cos(angle)]])
-    upright = (pixels - centre) @ axes.T
-    low, high = upright.min(axis=0) - 0.3, upright.max(axis=0) + 0.3
-    fill = len(pixels) / np.prod(high - low)
-    outline = shapely.box(*(low * min(1, fill) ** 0.5), *(high * min(1, fill) ** 0.5))
-    if fill < 0.78:
-        blocks = np.clip(((high - low) / _WALL_M).astype(int), 2, 16)
-        xs, ys = (np.linspace(low[axis], high[axis], blocks[axis] + 1) for axis in (0, 1))
-        i, j = np.nonzero(np.histogramdd(upright, bins=[xs, ys])[0] >= 0.5 * np.prod((high - low) / blocks))
-        if len(i):
-            parts = shapely.get_parts(shapely.union_all(shapely.box(xs[i], ys[j], xs[i + 1], ys[j + 1])))
-            ring = shapely.normalize(parts[shapely.area(parts).argmax()]).exterior
-            outline = shapely.Polygon(ring).simplify(1e-6)
-    return shapely.transform(outline, lambda xy: xy @ axes + centre)

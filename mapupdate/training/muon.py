@@ -42,4 +42,6 @@ class Muon(torch.optim.Optimizer):
                 ahead = kernel.grad.lerp(momentum.lerp_(kernel.grad, 1 - _MOMENTUM), _MOMENTUM)
                 update = _orthogonalised(ahead.flatten(1).to(self._dtype))
                 size = group["lr"] * _ADAMW_STEP_RMS * max(update.shape) ** 0.5
-                kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.reshape_as(kernel), alpha=size)
+                kernel.mul_(1 - group["lr"] * group["weight_decay"]).sub_(
+                    update.reshape_as(kernel), alpha=size
+                )
