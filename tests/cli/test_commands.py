@@ -2,12 +2,18 @@ import json
 import shutil
 import subprocess
 import sys
+from itertools import product
 
 import geopandas as gpd
+import pandas as pd
 import pytest
+import rasterio
 
 from mapupdate import Thresholds
 from mapupdate.cli import main
+from mapupdate.models.weights import SHIPPED_DIR
+from mapupdate.sources.looks import LOOKS
+from mapupdate.training.mixtures import LOOK_SETS, Sources, is_held_out_tile, mvoi
 
 
 @pytest.fixture
@@ -106,3 +112,39 @@ def test_bad_options_get_one_message(run, tmp_path, words, cause):
     assert code == 1
     assert cause in errors
     assert not (tmp_path / "out").exists()
+
+
+def test_an_mvoi_folder_trains_on_some_tiles_and_is_scored_on_the_others(run, small_town, tmp_path):
+    tiles = {is_held_out_tile(tile): tile for tile in (f"733601_{3725139 + 450 * n}" for n in range(20))}
+    with rasterio.open(small_town / "old.tif") as image:
+        rgb, place = image.read(), {"crs": image.crs, "transform": image.transform}
+    blue_first = rgb[[2, 1, 0, 1]].astype("uint16") * 6 + 200
+    for look, tile in product((LOOKS[0], LOOKS[-1]), tiles.values()):
+        collect = f"Atlanta_nadir{look.folder_angle_deg}_catid_{look.catalog_id}"
+        path = tmp_path / f"Pan-Sharpen_{collect}_{tile}.tif"
+        with rasterio.open(path, "w", "GTiff", *rgb.shape[:0:-1], 4, dtype="uint16", **place) as chip:
+            chip.write(blue_first)
+        shutil.copy(small_town / "roads.geojson", tmp_path / f"spacenet-roads_{tile}_speed.geojson")
+    assert len(mvoi(Sources(mvoi=tmp_path, looks=LOOK_SETS["VOFF"]))) == 1
+
+    weights, short = tmp_path / "weights", ["--steps", 1, "--batch-size", 2, "--learning-rate", 1e-5]
+    run(
+        "train",
+        "roads",
+        "--mvoi",
+        tmp_path,
+        "--mix",
+        "mvoi=1",
+        "--start",
+        SHIPPED_DIR,
+        "--out",
+        weights,
+        *short,
+    )
+    run("look-angles", "--mvoi", tmp_path, "--model", f"mine={weights}", "--out", tmp_path)
+    table = pd.read_csv(tmp_path / "look_angles.csv")
+    assert table[["bin", "subjects", "simulated"]].to_numpy().tolist() == [
+        ["NADIR", 1, False],
+        ["VOFF", 1, False],
+    ]
+    assert table["apls_length"].min() > 0.6
