@@ -26,7 +26,7 @@ class Thresholds:
 
     new: float = 0.2
     old: float = 0.4
-    filter: float = 0.35
+    filter: float = 0.4
 
     def __post_init__(self) -> None:
         for name, value in asdict(self).items():

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 from mapupdate.geo.lines import Lines, as_lines, end_nodes, join_onto, pieces_of, split_at_junctions
 from mapupdate.models.confidences import Confidences
 
-_LONGEST_GAP_M = 60.0
-_ALWAYS_CLOSED_M = 12.0
+_LONGEST_GAP_M = 90.0
+_ALWAYS_CLOSED_M = 8.0
 _HEADING_OVER_M = 12.0
 _NEEDED_PER_M = 0.004
 """The direction confidence that a bridge needs, for each metre of its length."""

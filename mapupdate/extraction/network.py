@@ -24,7 +24,7 @@ from mapupdate.geo.lines import (
 from mapupdate.models.confidences import TILE_PX, Confidences
 from mapupdate.progress import Progress, silent
 
-ROAD_THRESHOLD = 0.35
+ROAD_THRESHOLD = 0.28
 CREST_PX, CREST_SHARE = 7, 0.6
 DEAD_END_CONFIDENCE, LINK_CONFIDENCE = 0.48, 0.3
 _JUNCTION_M = 15.0
