@@ -28,12 +28,12 @@ Found = dict[str, Any]
 """Some of the columns, and `geometry` in pixel coordinates."""
 
 
-def change_score(mismatch: NDArray, confidence: NDArray, clear: tuple[float, float]) -> NDArray:
-    """The mismatch, faded to zero as the confidence in the thing itself falls through the `clear` range.
+def change_score(mismatch: NDArray, confidence: NDArray, fade: dict[float, float]) -> NDArray:
+    """The mismatch, times a share that `fade` gives for the confidence in the thing itself.
 
     Ground that changed is not yet a road or a building: new fences and car parks mismatch too.
     """
-    return mismatch * np.interp(confidence, clear, (0, 1))
+    return mismatch * np.interp(confidence, list(fade), list(fade.values()))
 
 
 def candidate_table(kind: str, found: Found, geometries: NDArray, crs: str) -> gpd.GeoDataFrame:

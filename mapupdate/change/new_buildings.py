@@ -18,7 +18,7 @@ from mapupdate.models.layer import TiledLayer
 ABSENT_BELOW = 0.3
 """The mean confidence over a footprint under which the old image has no building there."""
 
-CLEAR_BUILDING = (0.45, 0.62)
+_BUILDING_FADE = {0.45: 0.0, 0.62: 1.0}
 _HOUSE_M2 = 200
 _MAPPED_SHARE = 0.3
 _POINTS_A_FOOTPRINT = 64
@@ -81,5 +81,5 @@ def find_new_buildings(
         layer = evidence.mismatch[KINDS["buildings"]]
         run.fill_under(layer, points.reshape(-1, 2))
         found["mismatch"] = _means(layer, "mismatch", points)
-        found["score"] = change_score(found["mismatch"], sureness, CLEAR_BUILDING)
+        found["score"] = change_score(found["mismatch"], sureness, _BUILDING_FADE)
     return found

@@ -26,7 +26,7 @@ from mapupdate.models.confidences import TILE_PX, Confidences
 SHORTEST_STREET_M = 15.0
 SHORTEST_GROUP_M = 30.0
 CLEAR_END = 0.4
-CLEAR_ROAD = (0.45, 0.65)
+_ROAD_FADE = {0.45: 0, 0.62: 0.78, 0.82: 1}
 _SHORTEST_STRETCH_M = 40.0
 SPLIT_AT_MISMATCH = 0.2
 _SHORTEST_INNER_STRETCH_M = 100.0
@@ -134,8 +134,8 @@ def find_new_roads(
     mismatch = pieces.means(*run.mismatch_along(evidence.mismatch[KINDS["roads"]], pieces))
     xy, owner = shapely.get_coordinates(found["geometry"], return_index=True)
     touches_map = np.bincount(owner, roads.touched_by(xy), len(mismatch)) > 0
-    own = change_score(mismatch, found["new_confidence"], CLEAR_ROAD)
+    own = change_score(mismatch, found["new_confidence"], _ROAD_FADE)
     vouched = change_score(
-        vouched_scores(found["geometry"], own, touches_map), found["new_confidence"], CLEAR_ROAD
+        vouched_scores(found["geometry"], own, touches_map), found["new_confidence"], _ROAD_FADE
     )
     return found | {"mismatch": mismatch, "score": np.maximum(own, vouched)}

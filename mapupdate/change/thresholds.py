@@ -66,4 +66,10 @@ class Thresholds:
             raise InputError(f"{path}: {error}") from error
 
 
-_TUNED: dict[str, Thresholds] = {}
+_TUNED = {
+    "cmp-only": Thresholds(0.3, 0.55, 0.7),
+    "maid": Thresholds(0.3, 0.4, 0.7),
+    "deeproadmapper": Thresholds(0.4, 0.4, 0.7),
+    "unstruct-change": Thresholds(0.4, 0.55, 0.65),
+}
+"""As `benchmarks/accuracy.py DATA thresholds` chooses them."""
