@@ -66,13 +66,14 @@ class Openings:
 
     def centre_line(self, points: list[Point]) -> list[int]:
         """The new image's centre-line confidence, 0-255, at points. It is zero off the grid."""
-        values, loaded, road = [], None, None
-        for point in points:
-            if not self.contains(point):
-                values.append(0)
-                continue
-            (column, x), (row, y) = divmod(int(point[0]), TILE_PX), divmod(int(point[1]), TILE_PX)
-            if road is None or loaded != (column, row):
-                loaded, road = (column, row), self.new.tile((column, row))["road"]
-            values.append(road.item(y, x))
+        values, left, top, right, bottom = [], 0, 0, 0, 0
+        for x, y in points:
+            if not (left <= x < right and top <= y < bottom):
+                if not self.contains((x, y)):
+                    values.append(0)
+                    continue
+                index = int(x) // TILE_PX, int(y) // TILE_PX
+                left, top, width, height = self.new.window_of(index)
+                road, right, bottom = self.new.tile(index)["road"], left + width, top + height
+            values.append(road.item(int(y) - top, int(x) - left))
         return values

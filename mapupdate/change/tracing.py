@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from math import cos, hypot, radians
+from operator import mul
 
 import numpy as np
 import shapely
@@ -131,10 +132,11 @@ class Tracer:
     def _centred(self, point: Point, heading: Point) -> Point:
         """The point, moved sideways onto the centre line."""
         sideways = -heading[1], heading[0]
-        confidences = self._openings.centre_line([_moved(point, sideways, offset) for offset in _SIDEWAYS_M])
-        weights = [confidence**2 for confidence in confidences]
+        (x, y), (east, south) = point, sideways
+        confidences = self._openings.centre_line([(x + east * m, y + south * m) for m in _SIDEWAYS_M])
+        weights = [confidence * confidence for confidence in confidences]
         # The constant keeps a faint centre line from pulling the trace about.
-        pull = sum(w * offset for w, offset in zip(weights, _SIDEWAYS_M, strict=True)) / (sum(weights) + 4000)
+        pull = sum(map(mul, weights, _SIDEWAYS_M)) / (sum(weights) + 4000)
         return _moved(point, sideways, 1.4 * pull)
 
     def _draw(self, tail: int, head: int) -> int:

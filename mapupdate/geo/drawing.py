@@ -1,12 +1,10 @@
 """Geometries in pixel coordinates, drawn into masks."""
 
-from collections.abc import Iterable
-
 import cv2
 import numpy as np
 import shapely
 from affine import Affine
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 _SUBPIXEL_BITS = 4
 
@@ -17,15 +15,14 @@ def apply_affine(geometries: NDArray, transform: Affine) -> NDArray:
     return shapely.transform(geometries, lambda xy: xy @ matrix[:2, :2].T + matrix[:2, 2])
 
 
-def _fixed_point(geometry: shapely.Geometry) -> NDArray:
-    # OpenCV puts whole numbers at pixel centres; we put them at pixel corners, as GDAL does.
-    return np.round((shapely.get_coordinates(geometry) - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
-
-
-def draw_lines(mask: NDArray, lines: Iterable, *, width_px: float, value: int = 255) -> NDArray:
+def draw_lines(mask: NDArray, lines: ArrayLike, *, width_px: float, value: int = 255) -> NDArray:
     """Draw lines into a uint8 mask, in place, and return it."""
-    thickness = max(1, round(width_px) - 1)
-    cv2.polylines(mask, [_fixed_point(line) for line in lines], False, value, thickness, shift=_SUBPIXEL_BITS)
+    xy, owner = shapely.get_coordinates(lines, return_index=True)
+    if len(xy):
+        # OpenCV puts whole numbers at pixel centres; we put them at pixel corners, as GDAL does.
+        fixed_point = np.round((xy - 0.5) * 2**_SUBPIXEL_BITS).astype(np.int32)
+        paths = np.split(fixed_point, np.flatnonzero(np.diff(owner)) + 1)
+        cv2.polylines(mask, paths, False, value, max(1, round(width_px) - 1), shift=_SUBPIXEL_BITS)
     return mask
 
 

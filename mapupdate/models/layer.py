@@ -17,7 +17,7 @@ from mapupdate.models.cache import Arrays
 from mapupdate.models.workers import Workers, map_ahead
 from mapupdate.progress import Progress, silent
 
-_READ_AHEAD_TILES = 16
+_READ_AHEAD_TILES = 8
 _BAND_PX = 512
 
 

@@ -105,7 +105,7 @@ def _shift_by_landmarks(
     old: Confidences, new: Confidences, tiles: list[TileIndex], what: str
 ) -> Shift | None:
     """A slower search, which also notices an old image that lies far off or is turned."""
-    tiles = sorted(tiles, key=lambda index: -_built_up(new, index))[:_LANDMARK_TILES]
+    tiles = [tiles[n] for n in np.argsort(-_road_cells(new, tiles), kind="stable")[:_LANDMARK_TILES]]
     shifts_m = _cached(
         ["landmarks", old.key, new.key, tiles],
         lambda: np.concatenate([landmark_shifts_m(old, new, index) for index in tiles]),
@@ -129,8 +129,8 @@ def _cached(key: list[object], compute: Callable[[], NDArray]) -> NDArray:
     return stored["values"]
 
 
-def _built_up(new: Confidences, index: TileIndex) -> int:
-    return len(new.tile(index)["speed"])
+def _road_cells(new: Confidences, tiles: list[TileIndex]) -> NDArray:
+    return np.array([len(tile["speed"]) for tile in new.tiles(tiles)])
 
 
 def _sample_tiles(new: Confidences) -> list[TileIndex]:
@@ -140,7 +140,8 @@ def _sample_tiles(new: Confidences) -> list[TileIndex]:
         tiles[number] for number in np.unique(np.linspace(0, len(tiles) - 1, 4 * _MOST_TILES).astype(int))
     ]
     groups = np.array_split(np.arange(len(spread)), min(_MOST_TILES, len(spread)))
-    return [max((spread[n] for n in group), key=lambda index: _built_up(new, index)) for group in groups]
+    road_cells = _road_cells(new, spread)
+    return [spread[group[road_cells[group].argmax()]] for group in groups]
 
 
 def _edges(date: Confidences, window: tuple[int, int, int, int]) -> NDArray:
@@ -168,6 +169,14 @@ def _between_dates(old: Confidences, new: Confidences, tiles: list[TileIndex], r
     return np.stack(list(Workers().map(in_tile, tiles)))
 
 
+def _with_map(new: Confidences, window: tuple[int, int, int, int], segments: NDArray) -> NDArray:
+    """A window's agreement of the roads in the image with the map's (n, 2, 2) segments."""
+    road = new.read("road", *window)
+    return _agreement(
+        road, draw_lines(np.zeros_like(road), shapely.linestrings(segments - window[:2]), width_px=7)
+    )
+
+
 def align(scene: Scene, old: Confidences, new: Confidences, run: Run) -> Alignment:
     """Measure both shifts on a sample of tiles. Where matching is inconclusive, the georeference is trusted."""
     tiles = _sample_tiles(new)
@@ -182,12 +191,11 @@ def align(scene: Scene, old: Confidences, new: Confidences, run: Run) -> Alignme
     roads = MappedWays.of(scene.ways[scene.ways["is_road"] & scene.ways["is_visible"]], scene.grid)
     if scene.road_map is None or not len(roads.lines):
         return Alignment(old_shift_m)
-    with_map = []
-    for column, row, width, height in map(new.window_of, tiles):
-        segments, _ = roads.segments_near((column, row, column + width, row + height), 0)
-        drawn = draw_lines(
-            np.zeros((height, width), np.uint8), shapely.linestrings(segments - (column, row)), width_px=7
-        )
-        with_map.append(_agreement(new.read("road", column, row, width, height), drawn))
+    windows = [new.window_of(index) for index in tiles]
+    segments = [roads.segments_near((x, y, x + width, y + height), 0)[0] for x, y, width, height in windows]
+    with_map = _cached(
+        ["map", new.key, tiles, [near.tobytes() for near in segments]],
+        lambda: np.stack([_with_map(new, *pair) for pair in zip(windows, segments, strict=True)]),
+    )
     what = f"{scene.road_map.path or 'The map'}: lies off the imagery"
-    return Alignment(old_shift_m, _worth_correcting(_common_shift(np.stack(with_map), _LEAST_WITH_MAP, what)))
+    return Alignment(old_shift_m, _worth_correcting(_common_shift(with_map, _LEAST_WITH_MAP, what)))

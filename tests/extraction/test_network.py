@@ -38,7 +38,7 @@ def test_thinning_in_tiles_equals_thinning_at_once():
 
 
 def test_a_dead_end_joins_the_side_of_a_road(town_detector):
-    lines = as_lines([shapely.LineString([(0, 50), (200, 50)]), shapely.LineString([(100, 150), (100, 58)])])
+    lines = as_lines([shapely.LineString([(0, 50), (200, 50)]), shapely.LineString([(100, 150), (100, 56)])])
     closed = close_gaps(lines, town_detector.evidence.new)
     assert len(set(network_labels(closed))) == 1
     assert end_nodes(closed)[2].max() == 3

@@ -47,7 +47,7 @@ def test_traps_fool_one_image_but_not_two(town, town_detector, town_result):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_finds_the_new_streets(small_town, method):
-    result = detect(small_town, method=method)
+    result = detect(small_town, Thresholds(), method=method)
     assert score(result, result.scene.truth()).recall > 0.6
     assert result.candidates["score"].between(0, 1).all()
 

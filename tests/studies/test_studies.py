@@ -13,7 +13,7 @@ def levir(shared_data):
 
 
 def row(evaluation, kind, metric, method="cmp+filter"):
-    return evaluation.table().set_index(["kind", "metric", "method"]).loc[kind, metric, method]
+    return evaluation.table(equal_recall=0.9).set_index(["kind", "metric", "method"]).loc[kind, metric, method]
 
 
 def test_new_roads_and_buildings_on_real_scenes(levir):
@@ -22,7 +22,9 @@ def test_new_roads_and_buildings_on_real_scenes(levir):
     assert roads.precision >= 0.97
     assert roads.recall >= 0.85
     assert roads.precision_low <= roads.precision <= roads.precision_high
-    assert roads.precision > row(evaluation, "new_road", "length", "cmp-only").precision
+    assert roads.error_rate < row(evaluation, "new_road", "length", "cmp-only").error_rate
+    unfiltered = evaluation.curves().query("method == 'cmp+filter' and metric == 'length' and cut == 0")
+    assert roads.precision > unfiltered["precision"].item() + 0.1
     assert (roads.scenes, buildings.scenes) == (27, 21)
     assert buildings.precision >= 0.88
     assert buildings.recall >= 0.60
