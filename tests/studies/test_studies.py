@@ -13,7 +13,9 @@ def levir(shared_data):
 
 
 def row(evaluation, kind, metric, method="cmp+filter"):
-    return evaluation.table(equal_recall=0.9).set_index(["kind", "metric", "method"]).loc[kind, metric, method]
+    return (
+        evaluation.table(equal_recall=0.9).set_index(["kind", "metric", "method"]).loc[kind, metric, method]
+    )
 
 
 def test_new_roads_and_buildings_on_real_scenes(levir):

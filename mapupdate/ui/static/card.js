@@ -17,7 +17,7 @@ function reasons({ kind, score, mismatch, new_confidence, old_confidence }, isKe
   if (mismatch != null) {
     const look = mismatch >= 0.5 ? "different" : "alike";
     sentences.push(`The dates look ${look} here (mismatch ${mismatch.toFixed(2)}).`);
-    if (score < mismatch - 0.02) sentences.push(`The ${subject} is faint, which lowers the score.`);
+    if (score < 0.75 * mismatch) sentences.push(`The ${subject} is faint, which lowers the score.`);
     if (score > mismatch + 0.02) sentences.push("It leads to new streets, which raises the score.");
   }
   return sentences.join(" ");
