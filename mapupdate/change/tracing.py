@@ -132,8 +132,7 @@ class Tracer:
     def _centred(self, point: Point, heading: Point) -> Point:
         """The point, moved sideways onto the centre line."""
         sideways = -heading[1], heading[0]
-        (x, y), (east, south) = point, sideways
-        confidences = self._openings.centre_line([(x + east * m, y + south * m) for m in _SIDEWAYS_M])
+        confidences = self._openings.centre_line([_moved(point, sideways, offset) for offset in _SIDEWAYS_M])
         weights = [confidence * confidence for confidence in confidences]
         # The constant keeps a faint centre line from pulling the trace about.
         pull = sum(map(mul, weights, _SIDEWAYS_M)) / (sum(weights) + 4000)

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from mapupdate.geo.grid import Grid
 from mapupdate.geo.imagery import Imagery
+from mapupdate.geo.lines import largest
 
 _YARD_M = 5
 _WALL_M = 5.0
@@ -40,10 +41,6 @@ def wall_angles(imagery: Imagery, grid: Grid, buildings: list[NDArray]) -> list[
     return [float(np.angle(votes[top:bottom, left:right].sum())) / 4 for left, top, right, bottom in boxes]
 
 
-def _largest_part(geometry: shapely.Geometry) -> shapely.Polygon:
-    return max(shapely.get_parts(geometry), key=shapely.area, default=shapely.Polygon())
-
-
 def square_off(pixels: NDArray, wall_angle: float) -> shapely.Polygon:
     """An outline with right angles only: a rectangle of the same area, or blocks if the building has wings."""
     centre, cos, sin = pixels.mean(axis=0), np.cos(wall_angle), np.sin(wall_angle)
@@ -58,7 +55,7 @@ def square_off(pixels: NDArray, wall_angle: float) -> shapely.Polygon:
         xs, ys = (np.linspace(low[axis], high[axis], blocks[axis] + 1) for axis in (0, 1))
         i, j = np.nonzero(np.histogramdd(upright, bins=[xs, ys])[0] >= 0.5 * np.prod((high - low) / blocks))
         if len(i):
-            joined = _largest_part(shapely.union_all(shapely.box(xs[i], ys[j], xs[i + 1], ys[j + 1])))
+            joined = largest(shapely.union_all(shapely.box(xs[i], ys[j], xs[i + 1], ys[j + 1])))
             outline = shapely.Polygon(shapely.normalize(joined).exterior).simplify(1e-6)
     return shapely.transform(outline, lambda xy: xy @ axes + centre)
 
@@ -77,5 +74,5 @@ def set_apart(outlines: NDArray) -> NDArray:
         pairs = pairs[:, shapely.intersects(*apart[pairs])]
     apart[np.where(np.less(*shapely.area(outlines[pairs])), *pairs)] = shapely.Polygon()
     for split in np.flatnonzero(shapely.get_num_geometries(apart) > 1):
-        apart[split] = _largest_part(apart[split])
+        apart[split] = largest(apart[split])
     return apart

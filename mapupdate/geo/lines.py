@@ -21,6 +21,11 @@ def as_lines(geometries: Any) -> Lines:
     return shapely.force_2d(parts[is_line])
 
 
+def largest(geometry: shapely.Geometry) -> shapely.Geometry:
+    """The part with the most area or, among lines, the longest."""
+    return max(shapely.get_parts(geometry), key=lambda part: (part.area, part.length), default=geometry)
+
+
 def segments_of(lines: Lines) -> tuple[NDArray, NDArray]:
     """The (n, 2, 2) straight segments of the lines, and the index of each one's line."""
     xy, owner = shapely.get_coordinates(lines, return_index=True)

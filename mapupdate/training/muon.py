@@ -1,6 +1,6 @@
 """The Muon optimiser for convolution kernels, in a precision that the device is fast at.
 
-Torch's own always works in bfloat16, which a CPU without those instructions emulates 30 times slower.
+Torch's own always works in bfloat16, which a CPU without those instructions emulates at seconds a step.
 """
 
 from collections.abc import Iterable

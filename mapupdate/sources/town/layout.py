@@ -9,6 +9,7 @@ from functools import partial
 import numpy as np
 import shapely
 
+from mapupdate.geo.lines import largest
 from mapupdate.sources.town import palette
 from mapupdate.sources.town.lots import add_hall, add_shop, build_houses, neighbourhood, plant
 from mapupdate.sources.town.pavement import add_dirt_track, pave
@@ -24,7 +25,6 @@ from mapupdate.sources.town.plan import (
     across,
     compass,
     frame_at,
-    largest,
     ring,
 )
 from mapupdate.sources.town.streets import (

@@ -11,6 +11,7 @@ import cv2
 import numpy as np
 import shapely
 
+from mapupdate.geo.lines import largest
 from mapupdate.sources.town.palette import COVERS, Colour
 
 Date = Literal["old", "new"]
@@ -231,11 +232,6 @@ def frame_at(line: shapely.LineString, distance_m: float, side: int = 1) -> Fram
         shapely.line_interpolate_point(line, [max(distance_m - 3, 0), distance_m, distance_m + 3])
     )
     return Frame(here, (ahead - behind) / math.dist(ahead, behind), side)
-
-
-def largest(geometry: shapely.Geometry) -> shapely.Geometry:
-    """The part with the most area or, among lines, the longest."""
-    return max(shapely.get_parts(geometry), key=lambda part: (part.area, part.length), default=geometry)
 
 
 def ring(area: shapely.Geometry) -> np.ndarray:
